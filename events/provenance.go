@@ -1,0 +1,44 @@
+package events
+
+import (
+	"bytes"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Provenance is what an adapter says, in an event's meta, about how far the
+// event can be trusted. It is shown on the turn and changes no decision.
+type Provenance struct {
+	// Inferred marks an event that the source implies but does not record.
+	Inferred bool `json:"inferred,omitzero"`
+	// Evidence names what the adapter could see of the turn. The latest stands.
+	Evidence string `json:"evidence,omitzero"`
+	// Caveat is one sentence for whoever reads the verdict.
+	Caveat string `json:"caveat,omitzero"`
+	// Uncertain is a finding that this source can only show as possible.
+	Uncertain Finding `json:"uncertain,omitzero"`
+}
+
+// Meta returns p as an event's meta.
+func (p Provenance) Meta() jsontext.Value {
+	meta, _ := Marshal(p) // Strings and a flag always encode.
+	return meta
+}
+
+var provenanceKeys = [][]byte{[]byte(`"inferred"`), []byte(`"evidence"`), []byte(`"caveat"`), []byte(`"uncertain"`)}
+
+// Provenance reads the event's meta. Meta is free-form, so one that uses these
+// keys for something else has no provenance.
+func (e *Event) Provenance() Provenance {
+	for _, key := range provenanceKeys {
+		if !bytes.Contains(e.Meta, key) {
+			continue
+		}
+		var p Provenance
+		if Unmarshal(e.Meta, &p) != nil {
+			break
+		}
+		return p
+	}
+	return Provenance{}
+}
