@@ -1,0 +1,67 @@
+package main
+
+import (
+	"fmt"
+	"regexp"
+
+	"github.com/nats-io/nats.go"
+	"github.com/urfave/cli/v3"
+
+	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/natsconn"
+)
+
+const connectionCategory = "NATS connection"
+
+// natsFlags have the names and variables that the nats CLI gives them.
+var natsFlags = []struct{ name, variable, usage string }{
+	{"nats", "NATS_URL", "`URL` of the NATS server, or several with commas between"},
+	{"context", "NATS_CONTEXT", "`NAME` of a context saved by the nats CLI"},
+	{"token", "NATS_TOKEN", "`TOKEN` to sign in with"},
+	{"user", "NATS_USER", "`NAME` to sign in with"},
+	{"password", "NATS_PASSWORD", "that user's `PASSWORD`"},
+	{"creds", "NATS_CREDS", "credentials `FILE`"},
+	{"nkey", "NATS_NKEY", "nkey seed `FILE`"},
+	{"tlscert", "NATS_CERT", "client certificate `FILE`"},
+	{"tlskey", "NATS_KEY", "that certificate's key `FILE`"},
+	{"tlsca", "NATS_CA", "`FILE` of the authority that signed the server's certificate"},
+}
+
+var prefixForm = regexp.MustCompile(`^[A-Za-z0-9][\w-]*(\.[\w-]+)*$`)
+
+// connectionFlags are the flags of every command that talks to NATS.
+func connectionFlags() []cli.Flag {
+	var flags []cli.Flag
+	for _, f := range natsFlags {
+		flags = append(flags, &cli.StringFlag{
+			Name: f.name, Usage: f.usage, Sources: cli.EnvVars(f.variable), Category: connectionCategory,
+			HideDefault: true, // Help must not show a secret from the environment.
+		})
+	}
+	return append(flags, &cli.StringFlag{
+		Name: "prefix", Usage: "`PREFIX` of the service's subjects", Value: string(events.DefaultSubjects),
+		Sources: cli.EnvVars("TURNKEEPER_PREFIX"), Category: connectionCategory,
+		Validator: func(prefix string) error {
+			if !prefixForm.MatchString(prefix) {
+				return fmt.Errorf("a prefix is letters, digits, - and _, with dots between its parts, such as %s.staging", events.DefaultSubjects)
+			}
+			return nil
+		},
+	})
+}
+
+// connect dials the server that the connection flags name.
+func connect(cmd *cli.Command, options ...nats.Option) (*nats.Conn, error) {
+	return natsConfig(cmd).Connect(cmd.FullName(), options...)
+}
+
+func natsConfig(cmd *cli.Command) natsconn.Config {
+	return natsconn.Config{
+		URL: cmd.String("nats"), Context: cmd.String("context"),
+		User: cmd.String("user"), Password: cmd.String("password"), Token: cmd.String("token"),
+		Creds: cmd.String("creds"), NKey: cmd.String("nkey"),
+		Cert: cmd.String("tlscert"), Key: cmd.String("tlskey"), CA: cmd.String("tlsca"),
+	}
+}
+
+func subjects(cmd *cli.Command) events.Subjects { return events.Subjects(cmd.String("prefix")) }
