@@ -1,0 +1,95 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"time"
+
+	"github.com/turnkeeper/turnkeeper/events"
+)
+
+// keepAlive is the longest silence on a stream, short enough for proxies.
+const keepAlive = 15 * time.Second
+
+// getLog writes a turn's whole log as JSON Lines, a page at a time.
+func (a *API) getLog(w http.ResponseWriter, r *http.Request) error {
+	q := events.LogQuery{Paging: events.Paging{Limit: events.MaxPage}}
+	if err := decodeURL(r, &q.Key); err != nil {
+		return err
+	}
+	page, err := a.engine.Log(r.Context(), q)
+	if err != nil {
+		return err
+	}
+	startPrivate(w, "application/x-ndjson")
+	for err == nil {
+		var lines []byte
+		if lines, err = appendRecords(nil, page.Records, "", "\n"); err != nil {
+			break
+		}
+		if q.Cursor = page.Next; writePage(w, lines) != nil || q.Cursor == "" {
+			return nil
+		}
+		page, err = a.engine.Log(r.Context(), q)
+	}
+	// Breaking the connection is the one way left to say that the log is not whole.
+	_ = a.refusal(err)
+	panic(http.ErrAbortHandler)
+}
+
+// streamQuery is what GET /v1/stream takes.
+type streamQuery struct {
+	Session string `json:"session,omitzero"`
+	Cursor  string `json:"cursor,omitzero"`
+}
+
+// getStream follows the log as server-sent events, a record each.
+func (a *API) getStream(w http.ResponseWriter, r *http.Request) error {
+	var params streamQuery
+	if err := decodeURL(r, &params); err != nil {
+		return err
+	}
+	q := events.StreamQuery{Session: params.Session, Paging: events.Paging{
+		Cursor: cmp.Or(r.Header.Get("Last-Event-ID"), params.Cursor), Limit: events.MaxPage,
+	}}
+	// The first page does not wait, so that a bad cursor gets an error status.
+	page, err := a.stream(r.Context(), q)
+	if err != nil {
+		return err
+	}
+	startPrivate(w, "text/event-stream")
+	w.Header().Set("X-Accel-Buffering", "no")
+	q.Wait = events.Duration(keepAlive)
+	for err == nil && r.Method != http.MethodHead && a.stopping.Err() == nil {
+		var text []byte
+		if text, err = serverSent(page); err != nil || writePage(w, text) != nil {
+			break
+		}
+		q.Cursor = page.Next
+		page, err = a.stream(r.Context(), q)
+	}
+	// The caller reconnects, and then gets the error if it lasts.
+	_ = a.refusal(err)
+	return nil
+}
+
+// serverSent puts a page's cursor in its last event, so that a caller that has
+// had that event never resumes before it. A page with no records is only an id,
+// which keeps the connection alive.
+func serverSent(page events.StreamPage) ([]byte, error) {
+	text, err := appendRecords(nil, page.Records, "data: ", "\n\n")
+	if len(text) > 0 {
+		text = text[:len(text)-1]
+	}
+	return append(text, "id: "+page.Next+"\n\n"...), err
+}
+
+func appendRecords(dst []byte, records []events.Record, before, after string) (_ []byte, err error) {
+	for _, record := range records {
+		if dst, err = record.AppendJSON(append(dst, before...)); err != nil {
+			return nil, err
+		}
+		dst = append(dst, after...)
+	}
+	return dst, nil
+}
