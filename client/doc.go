@@ -1,0 +1,36 @@
+// Package client connects an agent runtime to Turnkeeper over NATS.
+//
+// A runtime reports what happens in a turn, claims each send before it makes
+// it, and carries out decisions. [Client.StartTurn] and [Client.Handle] are the
+// easy way to do that. Adapters that already have events use [Client.Report]
+// and [Client.Claim].
+//
+// # Events
+//
+// Each session has one queue with one request in flight, so a claim never
+// overtakes the events before it. A request carries whatever has queued. An
+// event that the service refuses is dropped and passed to [Options.OnError],
+// and the rest are sent. While the service is unreachable or overloaded, events
+// wait in memory, up to [Options.MaxBuffered], and are sent again until they
+// are answered.
+//
+// # Claims
+//
+// A send that the runtime would make anyway goes out after
+// [Options.ClaimTimeout] without an answer, so Turnkeeper never causes silence.
+// A send or an attempt that carries out a decision waits for the answer, so
+// Turnkeeper never causes a duplicate.
+//
+// # Decisions
+//
+// Decisions come from answers, from the live subjects and from the list of
+// pending ones, which is read at the start, after a reconnect and every
+// [Options.SweepEvery]. A client handles each once, in its turn's order, no
+// sooner than its After, and only if the service says it is still pending.
+// A decision that is never pending (suppress, alert, close) can be missed while
+// the client is disconnected; [Client.Follow] misses nothing.
+//
+// Workers with the same [Options.Runtime] share its decisions. Two of them may
+// be handed the same one, and the claim lets only one carry it out. A release
+// or a cancel always goes to the worker that reported the attempt.
+package client

@@ -1,0 +1,138 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/micro"
+
+	"github.com/turnkeeper/turnkeeper/events"
+)
+
+const (
+	submitTimeout = 5 * time.Second
+	queryTimeout  = 30 * time.Second
+	firstPause    = 10 * time.Millisecond
+	longestPause  = time.Second
+)
+
+// link makes requests, and turns every way in which one fails into a coded error.
+type link struct {
+	conn *nats.Conn
+	// epoch ends at the next reconnect, and with it the requests in flight,
+	// whose answers went to a connection that is gone.
+	epoch atomic.Pointer[context.Context]
+	// down is true from a retryable failure to the next answer.
+	down atomic.Bool
+}
+
+func newLink(ctx context.Context, conn *nats.Conn, tasks *sync.WaitGroup) *link {
+	l := &link{conn: conn}
+	connected := conn.StatusChanged(nats.CONNECTED)
+	end := l.beginEpoch(ctx)
+	tasks.Go(func() {
+		defer conn.RemoveStatusListener(connected)
+		for {
+			select {
+			case <-connected:
+				previous := end
+				end = l.beginEpoch(ctx)
+				previous()
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return l
+}
+
+func (l *link) beginEpoch(ctx context.Context) context.CancelFunc {
+	epoch, end := context.WithCancel(ctx)
+	l.epoch.Store(&epoch)
+	return end
+}
+
+// reconnected is closed at the next reconnect, or when the client closes.
+func (l *link) reconnected() <-chan struct{} { return (*l.epoch.Load()).Done() }
+
+// maxRequest is the most that one request may carry.
+func (l *link) maxRequest() int {
+	if limit := int(l.conn.MaxPayload()); limit > 0 {
+		return min(limit, events.MaxRequestBytes)
+	}
+	return events.MaxRequestBytes
+}
+
+// request sends body once and decodes the reply into answer.
+func (l *link) request(ctx context.Context, subject string, body []byte, timeout time.Duration, answer any) error {
+	if l.conn.IsReconnecting() {
+		return events.Errorf(events.ErrUnavailable, "the connection to NATS is down")
+	}
+	try, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	defer context.AfterFunc(*l.epoch.Load(), cancel)()
+
+	reply, err := l.conn.RequestWithContext(try, subject, body)
+	switch {
+	case err == nil:
+		return decodeReply(reply, answer)
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.Is(err, nats.ErrNoResponders):
+		return events.Errorf(events.ErrUnavailable, "no Turnkeeper service listens on %s", subject)
+	case errors.Is(err, nats.ErrMaxPayload):
+		return events.Errorf(events.ErrTooLarge, "the request has %d bytes, more than the NATS server takes", len(body))
+	case errors.Is(err, nats.ErrConnectionClosed):
+		return fmt.Errorf("request %s: %w", subject, err)
+	default:
+		return events.Errorf(events.ErrUnavailable, "no answer on %s: %v", subject, err)
+	}
+}
+
+func decodeReply(reply *nats.Msg, answer any) error {
+	failure := reply.Header.Get(micro.ErrorHeader)
+	if failure == "" {
+		if err := events.Unmarshal(reply.Data, answer); err != nil {
+			return fmt.Errorf("read the service's answer: %w", err)
+		}
+		return nil
+	}
+	var body events.ErrorBody
+	if events.Unmarshal(reply.Data, &body) != nil || body.Error == nil {
+		return events.Errorf(events.ErrInternal, "%s", failure)
+	}
+	return body.Error
+}
+
+// persist calls try until it succeeds, fails for good, or ctx ends. The first
+// failure of an outage goes to OnError.
+func (c *Client) persist(ctx context.Context, try func() error) error {
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		reconnected := c.link.reconnected()
+		err := try()
+		if code, _ := errors.AsType[events.Code](err); !code.Retryable() {
+			if err == nil {
+				c.link.down.Store(false)
+			}
+			return err
+		}
+		if c.ctx.Err() != nil {
+			return ErrClosed
+		}
+		if errors.Is(err, events.ErrUnavailable) && !c.link.down.Swap(true) {
+			c.opts.OnError(fmt.Errorf("%w; trying again", err))
+		}
+		select {
+		case <-time.After(pause/2 + rand.N(pause/2)):
+		case <-reconnected:
+		case <-ctx.Done():
+			return fmt.Errorf("%w: %w", ctx.Err(), err)
+		}
+	}
+}

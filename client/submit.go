@@ -1,0 +1,118 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/turnkeeper/turnkeeper/events"
+)
+
+// DroppedError names an event that was not stored and will not be sent again.
+type DroppedError struct {
+	Key  events.Key
+	Type events.Type
+	Err  error
+}
+
+func (e *DroppedError) Error() string {
+	return fmt.Sprintf("dropped %s of turn %q in session %q: %v", e.Type, e.Key.Turn, e.Key.Session, e.Err)
+}
+
+// Unwrap returns the cause.
+func (e *DroppedError) Unwrap() error { return e.Err }
+
+// Report queues events and returns at once. It keeps no reference to them.
+func (c *Client) Report(list ...events.Event) {
+	for _, dropped := range c.enqueue(list, nil) {
+		c.opts.OnError(dropped)
+	}
+}
+
+// Submit is [Client.Report] that waits until the events are on disk. The answer
+// is that of the requests which carried them, so it can also cover events queued
+// beside them. The error joins a [*DroppedError] for each event that was
+// dropped; the others are stored. If ctx ends first, the events stay queued.
+func (c *Client) Submit(ctx context.Context, list ...events.Event) (events.Answer, error) {
+	if len(list) == 0 {
+		return events.Answer{}, nil
+	}
+	w := &waiter{left: len(list), done: make(chan struct{})}
+	c.enqueue(list, w)
+	select {
+	case <-w.done:
+		return w.answer, errors.Join(w.dropped...)
+	case <-ctx.Done():
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	w.gone = true
+	return w.answer, errors.Join(append(w.dropped, ctx.Err())...)
+}
+
+// Flush waits until every event reported before the call is stored or dropped.
+func (c *Client) Flush(ctx context.Context) error {
+	c.mu.Lock()
+	marks := make([]<-chan struct{}, 0, len(c.queues))
+	for _, q := range c.queues {
+		marks = append(marks, q.flushed())
+	}
+	c.mu.Unlock()
+	for _, mark := range marks {
+		if err := await(ctx, mark); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// flushSession is [Client.Flush] for one session.
+func (c *Client) flushSession(ctx context.Context, session string) error {
+	c.mu.Lock()
+	q := c.queues[session]
+	if q == nil {
+		c.mu.Unlock()
+		return nil
+	}
+	mark := q.flushed()
+	c.mu.Unlock()
+	return await(ctx, mark)
+}
+
+func await(ctx context.Context, done <-chan struct{}) error {
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// waiter gathers what becomes of one Submit's events. Client.mu guards it.
+type waiter struct {
+	left    int
+	answer  events.Answer
+	merged  *events.Answer // the last one added, since it may cover several events
+	dropped []error
+	done    chan struct{}
+	gone    bool // Submit has returned, so OnError hears of any drop
+}
+
+// settle records one event's answer or drop, and reports whether anyone heard.
+func (w *waiter) settle(answer *events.Answer, dropped error) bool {
+	if w == nil || w.gone {
+		return false
+	}
+	if dropped != nil {
+		w.dropped = append(w.dropped, dropped)
+	} else if answer != w.merged {
+		w.merged = answer
+		w.answer.Decisions = append(w.answer.Decisions, answer.Decisions...)
+		w.answer.Granted = append(w.answer.Granted, answer.Granted...)
+		w.answer.Warnings = append(w.answer.Warnings, answer.Warnings...)
+	}
+	if w.left--; w.left == 0 {
+		close(w.done)
+	}
+	return true
+}
