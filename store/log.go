@@ -1,0 +1,127 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+)
+
+// appendTries bounds how often one commit is sent before its fate is left open.
+const appendTries = 4
+
+var (
+	// ErrFenced means that another commit holds the place. This one never lands.
+	ErrFenced = errors.New("another writer committed first")
+	// ErrMissing means that a stream has no message at a sequence.
+	ErrMissing = errors.New("no such message")
+)
+
+// Stream is the numbered sequence of messages under a [Log]. [Open] gives each
+// log a JetStream stream; a simulation can supply its own.
+type Stream interface {
+	// Append stores data at seq if the last message is at seq-1, and otherwise
+	// returns [ErrFenced]. After any other error, data may still be stored.
+	Append(ctx context.Context, seq uint64, data []byte) error
+	// Get asks the stream's leader for one message, or returns [ErrMissing].
+	Get(ctx context.Context, seq uint64) ([]byte, error)
+	// Scan returns up to limit messages, none before from. It is quick but proves
+	// nothing: it may stop early and passes over what it cannot read.
+	Scan(ctx context.Context, from uint64, limit int) ([]Message, error)
+	// Last asks the stream's leader for the last sequence used.
+	Last(ctx context.Context) (uint64, error)
+	// Purge deletes the messages before floor.
+	Purge(ctx context.Context, floor uint64) error
+}
+
+// Message is one message of a [Stream].
+type Message struct {
+	Seq  uint64
+	Data []byte
+}
+
+// Log is one partition's commits. Reads are safe for concurrent use; appends
+// come from one goroutine.
+type Log struct {
+	// Partition counts from 0.
+	Partition int
+	// ID is the same for all partitions of a store, and differs between stores.
+	ID string
+
+	stream       Stream
+	body, sealed []byte
+}
+
+// NewLog returns the log that a stream holds.
+func NewLog(id string, partition int, s Stream) *Log {
+	return &Log{ID: id, Partition: partition, stream: s}
+}
+
+// Append stores c at c.Seq. After [ErrFenced] or [ErrTooLarge] it never will be
+// stored. After any other error it still may, until another commit takes c.Seq.
+func (l *Log) Append(ctx context.Context, c *Commit) (err error) {
+	l.body = c.appendBody(l.body[:0])
+	if l.sealed, err = Seal(l.sealed[:0], l.body); err == nil {
+		c.Sum, c.Size = checksum(l.sealed), len(l.sealed)
+		err = l.send(ctx, c.Seq, l.sealed)
+	}
+	if err != nil {
+		return fmt.Errorf("append commit %d to partition %d: %w", c.Seq, l.Partition, err)
+	}
+	return nil
+}
+
+// send repeats the same bytes under the same fence. A refusal proves nothing by
+// itself, since an earlier try may be what it collided with: only the message
+// that holds the place says who won.
+func (l *Log) send(ctx context.Context, seq uint64, data []byte) (err error) {
+	for range appendTries {
+		if err = l.stream.Append(ctx, seq, data); err == nil || ctx.Err() != nil {
+			return err
+		}
+		if !errors.Is(err, ErrFenced) {
+			continue
+		}
+		var stored []byte
+		if stored, err = l.stream.Get(ctx, seq); err != nil {
+			continue
+		}
+		if !bytes.Equal(stored, data) {
+			return ErrFenced
+		}
+		return nil
+	}
+	return err
+}
+
+// Last returns the number of the last commit. It is never stale.
+func (l *Log) Last(ctx context.Context) (uint64, error) {
+	last, err := l.stream.Last(ctx)
+	if err != nil {
+		return 0, fmt.Errorf("find the end of partition %d: %w", l.Partition, err)
+	}
+	return last, nil
+}
+
+// Head returns the last commit that can be read, and the number of the last
+// one written. They differ if the tail is damaged. An empty log has commit 0.
+func (l *Log) Head(ctx context.Context) (head *Commit, last uint64, err error) {
+	if last, err = l.Last(ctx); err != nil {
+		return nil, 0, err
+	}
+	for seq := last; seq > 0; seq-- {
+		if head, err = l.Get(ctx, seq); !IsLost(err) {
+			return head, last, err
+		}
+	}
+	return &Commit{Horizon: Horizon{Floor: 1}}, last, nil
+}
+
+// Purge deletes the commits before floor. A commit must first have raised
+// [Horizon.Floor] to it, or they would count as lost.
+func (l *Log) Purge(ctx context.Context, floor uint64) error {
+	if err := l.stream.Purge(ctx, floor); err != nil {
+		return fmt.Errorf("purge partition %d up to commit %d: %w", l.Partition, floor, err)
+	}
+	return nil
+}

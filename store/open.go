@@ -1,0 +1,196 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/turnkeeper/turnkeeper/events"
+)
+
+// MaxPartitions bounds the partitions of a store.
+const MaxPartitions = 256
+
+// layoutKey names the layout, both in the bucket and in each stream's metadata.
+// With two copies, the loss of either does not pass for a new store.
+const layoutKey = "turnkeeper.layout"
+
+var (
+	// ErrConfig marks an error from [Open] that trying again cannot cure.
+	ErrConfig = errors.New("cannot use this log")
+	// ErrNoLog means that nothing is stored under the prefix.
+	ErrNoLog = errors.New("there is no log")
+)
+
+// Config says where a store is, and how to make it if it is not there yet.
+type Config struct {
+	// Subjects is the prefix that stream and bucket names derive from.
+	Subjects events.Subjects
+	// Partitions and Replicas default to what is stored, or else 1.
+	Partitions, Replicas int
+	// ReadOnly creates and changes nothing, and leaves [Store.State] nil.
+	ReadOnly bool
+}
+
+// Store is the whole log.
+type Store struct {
+	// Logs holds the partitions, in order.
+	Logs []*Log
+	// State is a bucket for what the log's users must share: leases and cursors.
+	State jetstream.KeyValue
+}
+
+// layout is fixed when a store is made.
+type layout struct {
+	Version    int    `json:"version"`
+	ID         string `json:"id"`
+	Partitions int    `json:"partitions"`
+}
+
+// Open finds or makes the streams. Any number of processes may do so at once.
+func Open(ctx context.Context, nc *nats.Conn, c Config) (*Store, error) {
+	js, err := jetstream.New(nc)
+	if err != nil {
+		return nil, fmt.Errorf("use JetStream: %w", err)
+	}
+	if err := c.check(nc); err != nil {
+		return nil, err
+	}
+	s := new(Store)
+	stored, err := s.findLayout(ctx, js, &c)
+	if err != nil {
+		return nil, err
+	}
+	var l layout
+	switch err := events.Unmarshal([]byte(stored), &l); {
+	case err != nil:
+		return nil, fmt.Errorf("%w: stream %s was not made by Turnkeeper; choose another prefix", ErrConfig, c.streamName(0))
+	case l.Version != Version:
+		return nil, fmt.Errorf("%w: it was %w", ErrConfig, ErrVersion)
+	case c.Partitions != 0 && c.Partitions != l.Partitions:
+		return nil, fmt.Errorf("%w: it has %d partitions, not %d; to change the count, export it and import into a new log",
+			ErrConfig, l.Partitions, c.Partitions)
+	}
+	for n := range l.Partitions {
+		stream, err := c.openStream(ctx, js, n, stored)
+		if err != nil {
+			return nil, fmt.Errorf("open stream %s: %w", c.streamName(n), err)
+		}
+		s.Logs = append(s.Logs, NewLog(l.ID, n, &natsStream{js, stream, c.streamName(n), c.subject(n)}))
+	}
+	return s, nil
+}
+
+// Partition returns the partition that holds a session. It is part of the format.
+func (s *Store) Partition(session string) int {
+	return int(crc32.ChecksumIEEE([]byte(session)) % uint32(len(s.Logs)))
+}
+
+func (c *Config) name(suffix string) string {
+	return strings.ReplaceAll(string(c.Subjects), ".", "_") + "_" + suffix
+}
+
+func (c *Config) streamName(n int) string { return c.name("log_" + strconv.Itoa(n)) }
+func (c *Config) subject(n int) string    { return string(c.Subjects) + ".log." + strconv.Itoa(n) }
+
+func (c *Config) check(nc *nats.Conn) error {
+	var major, minor int
+	_, unknown := fmt.Sscanf(nc.ConnectedServerVersion(), "%d.%d", &major, &minor)
+	switch {
+	case c.Partitions < 0 || c.Partitions > MaxPartitions:
+		return fmt.Errorf("%w: the partition count must be from 1 to %d", ErrConfig, MaxPartitions)
+	case c.Replicas < 0 || c.Replicas > 5:
+		return fmt.Errorf("%w: the replica count must be from 1 to 5", ErrConfig)
+	case unknown != nil:
+		return nats.ErrDisconnected
+	case major == 2 && minor < 11:
+		return fmt.Errorf("%w: nats-server is %s; 2.11 or later is needed", ErrConfig, nc.ConnectedServerVersion())
+	case nc.MaxPayload() < 1<<20:
+		return fmt.Errorf("%w: the server's max_payload is %d; raise it to its default of 1MB", ErrConfig, nc.MaxPayload())
+	}
+	return nil
+}
+
+// findLayout returns the stored layout, after storing one if there is none. It
+// fills in c.Replicas and s.State.
+func (s *Store) findLayout(ctx context.Context, js jetstream.JetStream, c *Config) (string, error) {
+	fresh, err := events.Marshal(layout{Version, uuid.NewString(), cmp.Or(c.Partitions, 1)})
+	if err != nil {
+		return "", err
+	}
+	switch first, err := js.Stream(ctx, c.streamName(0)); {
+	case err == nil:
+		stored := first.CachedInfo().Config
+		fresh, c.Replicas = []byte(stored.Metadata[layoutKey]), cmp.Or(c.Replicas, stored.Replicas)
+	case !errors.Is(err, jetstream.ErrStreamNotFound):
+		return "", fmt.Errorf("look for stream %s: %w", c.streamName(0), err)
+	case c.ReadOnly:
+		return "", fmt.Errorf("%w under the prefix %q", ErrNoLog, c.Subjects)
+	}
+	if c.ReadOnly || len(fresh) == 0 {
+		return string(fresh), nil
+	}
+	s.State, err = js.CreateOrUpdateKeyValue(ctx, jetstream.KeyValueConfig{
+		Bucket: c.name("state"), Description: "Turnkeeper's leases and cursors", Replicas: cmp.Or(c.Replicas, 1),
+	})
+	if err != nil {
+		return "", fmt.Errorf("open bucket %s: %w", c.name("state"), err)
+	}
+	if _, err = s.State.Create(ctx, layoutKey, fresh); errors.Is(err, jetstream.ErrKeyExists) {
+		var entry jetstream.KeyValueEntry
+		if entry, err = s.State.Get(ctx, layoutKey); err == nil {
+			fresh = entry.Value()
+		}
+	}
+	if err != nil {
+		return "", fmt.Errorf("store the layout: %w", err)
+	}
+	return string(fresh), nil
+}
+
+func (c *Config) openStream(ctx context.Context, js jetstream.JetStream, n int, layout string) (jetstream.Stream, error) {
+	stream, err := js.Stream(ctx, c.streamName(n))
+	if errors.Is(err, jetstream.ErrStreamNotFound) && !c.ReadOnly {
+		return js.CreateStream(ctx, jetstream.StreamConfig{
+			Name: c.streamName(n), Description: "A partition of Turnkeeper's log", Subjects: []string{c.subject(n)},
+			Storage: jetstream.FileStorage, Replicas: cmp.Or(c.Replicas, 1), Discard: jetstream.DiscardNew,
+			AllowDirect: true, DenyDelete: true, Metadata: map[string]string{layoutKey: layout},
+		})
+	}
+	if err != nil || c.ReadOnly {
+		return stream, err
+	}
+	stored := stream.CachedInfo().Config
+	if fault := unfit(&stored, c.subject(n), layout); fault != "" {
+		return nil, fmt.Errorf("%w: %s", ErrConfig, fault)
+	}
+	if c.Replicas != 0 && c.Replicas != stored.Replicas {
+		stored.Replicas = c.Replicas
+		return js.UpdateStream(ctx, stored)
+	}
+	return stream, nil
+}
+
+// unfit says why a stream cannot keep the log's promises, if so.
+func unfit(s *jetstream.StreamConfig, subject, layout string) string {
+	switch {
+	case s.Metadata[layoutKey] != layout || len(s.Subjects) != 1 || s.Subjects[0] != subject:
+		return "the stream belongs to another log; restore all streams and the bucket from one backup, or choose another prefix"
+	case s.Storage != jetstream.FileStorage || s.PersistMode == jetstream.AsyncPersistMode:
+		return "the stream acknowledges before it writes to disk; it needs file storage and the default persist_mode"
+	case s.Retention != jetstream.LimitsPolicy || s.MaxAge > 0 || s.MaxMsgsPerSubject > 0 ||
+		s.Discard == jetstream.DiscardOld && (s.MaxMsgs > 0 || s.MaxBytes > 0):
+		return "the stream deletes messages by itself, which would cut open turns; remove its limits and use --retain"
+	case !s.AllowDirect:
+		return "the stream needs allow_direct"
+	}
+	return ""
+}
