@@ -1,0 +1,42 @@
+package projector
+
+import "github.com/turnkeeper/turnkeeper/events"
+
+// News is something that the model may have learned.
+type News struct {
+	Position int
+	Type     events.Type
+	// Name is the tool's, and Status how the tool or send finished.
+	Name   string
+	Status events.Status
+}
+
+func (t *Turn) hear(n News) {
+	n.Position = t.position
+	t.News = n
+	if r := t.Reply; r != nil && r.Promoted != "" && r.Overtaken == 0 {
+		r.Overtaken = t.position
+	}
+	if !t.Open() && t.NewsAfterClose == 0 {
+		t.NewsAfterClose = t.position
+	}
+}
+
+// Fresh reports whether the model wrote a tool send knowing all that it knows
+// now, and all that it is about to learn. An own send is never fresh.
+func (t *Turn) Fresh(s *Send) bool {
+	return !s.Own() && !t.NewsSince(s) && t.Unreported(s) == nil && (t.Latest == nil || t.Latest.OpenTools == 0)
+}
+
+// NewsSince reports whether there has been news since a tool send's response
+// began. Its text was written by then, so work beside it counts as work after it.
+func (t *Turn) NewsSince(s *Send) bool { return t.News.Position >= s.Response.Start }
+
+// Unreported returns a response, the tool send's own or a later one, that has
+// calls nobody has reported. It is nil if there is none.
+func (t *Turn) Unreported(s *Send) *Response {
+	if n := len(t.work.short); n > 0 && t.work.short[n-1].Start >= s.Response.Start {
+		return t.work.short[n-1]
+	}
+	return nil
+}
