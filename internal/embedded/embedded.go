@@ -3,12 +3,15 @@
 package embedded
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"math"
 	"net"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -39,7 +42,10 @@ type Server struct {
 	// secret tells the process's own connections from those of clients.
 	secret string
 	addr   *net.TCPAddr
-	nats   *server.Server
+	nats   atomic.Pointer[server.Server]
+
+	stopWatching context.CancelFunc
+	watching     sync.WaitGroup
 }
 
 // Start returns once the server has recovered its streams and takes connections.
@@ -65,13 +71,17 @@ func Start(c Config) (*Server, error) {
 			s.addr.Port = server.RANDOM_PORT
 		}
 	}
-	var err error
-	if s.nats, err = s.launch(); err != nil {
+	ns, err := s.launch()
+	if err != nil {
 		return nil, fmt.Errorf("start the embedded NATS server: %w", err)
 	}
+	s.nats.Store(ns)
 	if s.addr != nil {
-		s.addr.Port = s.nats.Addr().(*net.TCPAddr).Port
+		s.addr.Port = ns.Addr().(*net.TCPAddr).Port
 	}
+	var ctx context.Context
+	ctx, s.stopWatching = context.WithCancel(context.Background())
+	s.watching.Go(func() { s.keepAlive(ctx) })
 	return s, nil
 }
 
@@ -112,7 +122,7 @@ func (s *Server) launch() (*server.Server, error) {
 		err = errors.New("it did not become ready")
 	}
 	if err != nil {
-		ns.Shutdown()
+		stop(ns)
 		return nil, err
 	}
 	return ns, nil
@@ -123,9 +133,12 @@ const handshakeLimit = 10 * time.Second
 // Connect returns a connection from within the process, which may use any subject.
 func (s *Server) Connect(name string, options ...nats.Option) (*nats.Conn, error) {
 	return nats.Connect("", append([]nats.Option{
-		nats.InProcessServer(s.nats), nats.Token(s.secret), nats.Name(name), nats.MaxReconnects(-1), nats.Timeout(handshakeLimit),
+		nats.InProcessServer(s), nats.Token(s.secret), nats.Name(name), nats.MaxReconnects(-1), nats.Timeout(handshakeLimit),
 	}, options...)...)
 }
+
+// InProcessConn implements [nats.InProcessConnProvider], across restarts.
+func (s *Server) InProcessConn() (net.Conn, error) { return s.nats.Load().InProcessConn() }
 
 // URL is where clients connect, or empty if the server does not listen.
 func (s *Server) URL() string {
@@ -141,6 +154,12 @@ func (s *Server) URL() string {
 
 // Close stops the server and waits until its files are closed.
 func (s *Server) Close() {
-	s.nats.Shutdown()
-	s.nats.WaitForShutdown()
+	s.stopWatching()
+	s.watching.Wait()
+	stop(s.nats.Load())
+}
+
+func stop(ns *server.Server) {
+	ns.Shutdown()
+	ns.WaitForShutdown()
 }
