@@ -1,0 +1,105 @@
+package codexprojector
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
+	"github.com/turnkeeper/turnkeeper/events"
+)
+
+var (
+	lenient  = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	skipping = json.JoinOptions(lenient, jsonv1.ReportErrorsWithLegacySemantics(true))
+)
+
+// decode reads one JSON object into a struct that serves many kinds of message.
+// A kind that we do not know may use one of its names for a value of another
+// type; only then is the line read a second time, passing over such values.
+func decode(data []byte, into any) error {
+	err := json.Unmarshal(data, into, lenient)
+	if _, mismatch := errors.AsType[*json.SemanticError](err); mismatch {
+		if jsontext.Value(data).Kind() != '{' {
+			return errors.New("a Codex message is a JSON object")
+		}
+		if _, err = jsontext.NewDecoder(bytes.NewBuffer(data), lenient).ReadValue(); err == nil {
+			_ = json.Unmarshal(data, into, skipping) // It reports the mismatch again.
+		}
+	}
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Errorf("not valid JSON at byte %d: %w", syntax.ByteOffset+1, syntax.Err)
+	}
+	return err
+}
+
+// view is a JSON value that is decoded only if it turns out to matter. It is a
+// slice of the line, which json.Unmarshal reads in place, so it must not be kept.
+type view []byte
+
+// UnmarshalJSONFrom implements json.UnmarshalerFrom.
+func (v *view) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	value, err := dec.ReadValue()
+	*v = view(value)
+	return err
+}
+
+func (v view) present() bool { return len(v) > 0 && v[0] != 'n' }
+
+// text returns the content of a string, and "" for any other value.
+func (v view) text() string {
+	if len(v) == 0 || v[0] != '"' {
+		return ""
+	}
+	text, _ := jsontext.AppendUnquote(nil, v) // Invalid UTF-8 becomes U+FFFD.
+	return string(text)
+}
+
+// texts returns a string, or the text of each part in a list of content.
+func (v view) texts() []string {
+	if len(v) == 0 || v[0] != '[' {
+		return []string{v.text()}
+	}
+	var parts []struct {
+		Text string `json:"text"`
+	}
+	_ = json.Unmarshal(v, &parts, skipping) // A part without text says nothing.
+	texts := make([]string, len(parts))
+	for i, part := range parts {
+		texts[i] = part.Text
+	}
+	return texts
+}
+
+// object decodes a JSON object, given as itself or as the content of a string.
+func (v view) object(into any) bool {
+	if len(v) > 0 && v[0] == '"' {
+		v = view(v.text())
+	}
+	return jsontext.Value(v).Kind() == '{' && decode(v, into) == nil
+}
+
+// millis is a time in milliseconds since 1970.
+type millis float64
+
+// or returns the time, or fallback if there is none that an event could carry.
+func (m millis) or(fallback time.Time) time.Time {
+	const year9000 = 221845392000e3
+	if m <= 0 || m >= year9000 {
+		return fallback
+	}
+	return time.UnixMilli(int64(m)).UTC()
+}
+
+func usageOf(input, output float64) events.Usage {
+	count := func(n float64) int { return int(min(max(n, 0), math.MaxInt32)) }
+	return events.Usage{InputTokens: count(input), OutputTokens: count(output)}
+}
+
+func clipID(id string) string     { return events.Clip(id, events.MaxIDBytes) }
+func clipText(text string) string { return events.Clip(text, events.MaxTextBytes) }
