@@ -1,0 +1,96 @@
+package index
+
+import (
+	"context"
+	"database/sql"
+	"math"
+
+	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/page"
+)
+
+// Turns lists turns, newest first. A turn's place in that order never changes,
+// so paging neither repeats nor misses one.
+func (x *Index) Turns(ctx context.Context, q events.TurnsQuery) (events.TurnsPage, error) {
+	result := events.TurnsPage{Turns: []events.Turn{}}
+	budget, err := page.NewBudget(q.Paging)
+	if err != nil {
+		return result, err
+	}
+	var started, id int64 = forever, math.MaxInt64
+	if err := page.Turns.Parse(q.Cursor, &started, &id); err != nil {
+		return result, err
+	}
+	err = x.read(ctx, func(tx *sql.Tx) error {
+		s, err := x.selection(ctx, tx, q.Filter)
+		if err != nil {
+			return err
+		}
+		// SQLite leaves each class as soon as its turns are too old for the page.
+		from, args := s.between(s.since, min(s.until-1, started)+1)
+		query := "SELECT " + rowColumns + " FROM (SELECT id AS listed, started AS at " + from +
+			" AND (started < ? OR id < ?) ORDER BY started DESC, id DESC LIMIT ?) CROSS JOIN turns ON id = listed ORDER BY at DESC, listed DESC"
+		return each(ctx, tx, query, append(args, started, id, budget.Limit()+1), func(rows *sql.Rows) error {
+			row, err := scanRow(rows)
+			if err != nil {
+				return err
+			}
+			if !budget.Take(len(row.view)) {
+				result.Next = page.Turns.Cursor(started, id)
+				return errStop
+			}
+			t, err := row.View()
+			result.Turns, started, id = append(result.Turns, t), t.Started.UnixMicro(), int64(row.ID)
+			return err
+		})
+	})
+	return result, err
+}
+
+// Pending lists the decisions that runtimes have yet to act on, those of a
+// partition's oldest turns first.
+func (x *Index) Pending(ctx context.Context, q events.PendingQuery) (events.DecisionsPage, error) {
+	result := events.DecisionsPage{Decisions: []events.Decision{}}
+	budget, err := page.NewBudget(q.Paging)
+	if err != nil {
+		return result, err
+	}
+	var id, number int64
+	if err := page.Pending.Parse(q.Cursor, &id, &number); err != nil {
+		return result, err
+	}
+	err = x.read(ctx, func(tx *sql.Tx) error {
+		s, err := x.selection(ctx, tx, events.Filter{Runtime: q.Runtime})
+		if err != nil {
+			return err
+		}
+		query := "SELECT " + rowColumns + " FROM turns INDEXED BY if_pending WHERE pending AND id >= ?1 AND ?2 IN ('', session) AND class IN " +
+			s.chosen + " ORDER BY id"
+		return each(ctx, tx, query, []any{id, q.Session}, func(rows *sql.Rows) error {
+			row, err := scanRow(rows)
+			if err != nil {
+				return err
+			}
+			t, err := row.View()
+			if err != nil {
+				return err
+			}
+			for _, d := range t.Decisions {
+				if !d.Pending || int64(row.ID) == id && int64(d.Number) <= number {
+					continue
+				}
+				encoded, err := events.Marshal(&d)
+				if err != nil {
+					return err
+				}
+				if !budget.Take(len(encoded)) {
+					result.Next = page.Pending.Cursor(id, number)
+					return errStop
+				}
+				result.Decisions, id, number = append(result.Decisions, d), int64(row.ID), int64(d.Number)
+			}
+			return nil
+		})
+	})
+	return result, err
+}

@@ -1,0 +1,195 @@
+package index
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"slices"
+
+	"github.com/turnkeeper/turnkeeper/events"
+)
+
+// Checkpoint says how much of a partition the index holds.
+type Checkpoint struct {
+	// Log identifies the log, and Sum is the checksum of its commit Seq.
+	Log string
+	Seq uint64
+	Sum uint32
+	// Floor is the oldest commit kept. Turns that began before it are deleted.
+	Floor uint64
+}
+
+// Batch brings one partition up to a checkpoint.
+type Batch struct {
+	Partition int
+	Checkpoint
+	// Rows holds every turn that changed since the checkpoint before.
+	Rows []Row
+}
+
+// Checkpoint returns a partition's checkpoint, which is zero before its first batch.
+func (x *Index) Checkpoint(partition int) (Checkpoint, error) {
+	c, err := checkpoint(x.lookups, partition)
+	return c, x.check(err)
+}
+
+func checkpoint(q querier, partition int) (c Checkpoint, err error) {
+	err = each(context.Background(), q, "SELECT log, seq, sum, floor FROM checkpoints WHERE partition = ?", []any{partition},
+		func(rows *sql.Rows) error { return rows.Scan(&c.Log, &c.Seq, &c.Sum, &c.Floor) })
+	return c, err
+}
+
+// Write stores a batch, whole or not at all.
+func (x *Index) Write(b *Batch) error {
+	return x.write(func(w *writer) error {
+		before, err := checkpoint(w.tx, b.Partition)
+		if err != nil {
+			return err
+		}
+		if b.Floor > before.Floor {
+			w.remove(NewID(b.Partition, 0, 0), NewID(b.Partition, b.Floor, 0)-1)
+		}
+		for i := range b.Rows {
+			if id := b.Rows[i].ID; id.First() <= before.Seq {
+				w.remove(id, id)
+			}
+			w.insert(&b.Rows[i])
+		}
+		w.exec("REPLACE INTO checkpoints VALUES (?, ?, ?, ?, ?)", b.Partition, b.Log, b.Seq, b.Sum, b.Floor)
+		return nil
+	})
+}
+
+// Put adds turns that no log stands behind, so that files can be queried.
+func (x *Index) Put(_ context.Context, turns []events.Turn) error {
+	return x.write(func(w *writer) error {
+		var id ID
+		if err := w.tx.QueryRow("SELECT coalesce(max(id), 0) FROM turns").Scan(&id); err != nil {
+			return err
+		}
+		for i := range turns {
+			id++
+			w.insert(&Row{Ref{ID: id, Key: turns[i].Key()}, turns[i]})
+		}
+		return nil
+	})
+}
+
+// Reset forgets a partition, so that it is indexed again from its start.
+func (x *Index) Reset(partition int) error {
+	return x.write(func(w *writer) error {
+		w.remove(NewID(partition, 0, 0), NewID(partition, 1<<seqBits-1, 0))
+		w.exec("DELETE FROM checkpoints WHERE partition = ?", partition)
+		return nil
+	})
+}
+
+// Clear forgets every partition of any log but the one named, and reports
+// whether there was one.
+func (x *Index) Clear(except string) (bool, error) {
+	var foreign bool
+	if err := x.lookups.QueryRow("SELECT count(*) > 0 FROM checkpoints WHERE log != ?", except).Scan(&foreign); err != nil || !foreign {
+		return false, x.check(err)
+	}
+	return true, x.write(func(w *writer) error {
+		_, err := w.tx.Exec("DELETE FROM turns; DELETE FROM labels; DELETE FROM tallies; DELETE FROM checkpoints")
+		return err
+	})
+}
+
+// writer is one transaction. After an error it does nothing more.
+type writer struct {
+	tx         *sql.Tx
+	classes    *classes
+	statements map[string]*sql.Stmt
+	// tallies gathers the changes to counts, so that each is written once.
+	tallies       map[tally]int
+	commits, view []byte
+	err           error
+}
+
+func (x *Index) write(change func(*writer) error) error {
+	x.writing.Lock()
+	defer x.writing.Unlock()
+	tx, err := x.writer.Begin()
+	if err != nil {
+		return x.check(err)
+	}
+	w := &writer{tx: tx, classes: &x.classes, statements: map[string]*sql.Stmt{}, tallies: map[tally]int{}}
+	err = change(w)
+	w.saveTallies()
+	for i := x.classes.saved; i < len(x.classes.specs); i++ {
+		w.exec("REPLACE INTO classes VALUES (?, ?)", i+1, x.classes.specs[i])
+	}
+	if err = errors.Join(err, w.err); err != nil {
+		_ = tx.Rollback() // SQLite has rolled back by itself after some errors.
+		return x.check(err)
+	}
+	if err := tx.Commit(); err != nil {
+		return x.check(err)
+	}
+	x.classes.saved = len(x.classes.specs)
+	return nil
+}
+
+func (w *writer) prepare(query string) *sql.Stmt {
+	if w.err == nil && w.statements[query] == nil {
+		w.statements[query], w.err = w.tx.Prepare(query)
+	}
+	return w.statements[query]
+}
+
+func (w *writer) exec(query string, args ...any) {
+	if s := w.prepare(query); w.err == nil {
+		_, w.err = s.Exec(args...)
+	}
+}
+
+func (w *writer) insert(r *Row) {
+	class, started := 0, r.View.Started.UnixMicro()
+	w.commits, w.view = appendCommits(w.commits[:0], r.Commits), w.view[:0]
+	if !r.Damaged && w.err == nil {
+		if class, w.err = w.classes.id(&r.View); w.err == nil {
+			w.view, w.err = events.Append(w.view, &r.View)
+		}
+		w.count(class, started, 1)
+		for key, value := range r.View.Labels {
+			w.exec("INSERT OR IGNORE INTO labels VALUES (?, ?, ?, ?)", key+"="+value, class, started, int64(r.ID))
+		}
+	}
+	pending := slices.ContainsFunc(r.View.Decisions, func(d events.Decision) bool { return d.Pending })
+	w.exec("INSERT OR FAIL INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", int64(r.ID), r.Key.Session, r.Key.Turn, class, started,
+		r.Written.UnixMicro(), r.Live, pending, int64(rowSum(w.commits, w.view)), w.commits, w.view)
+}
+
+// remove deletes the turns from one ID to another, with their labels and counts.
+func (w *writer) remove(from, to ID) {
+	s := w.prepare("SELECT id, class, started, view FROM turns WHERE id BETWEEN ? AND ? AND class != 0")
+	if w.err != nil {
+		return
+	}
+	rows, err := s.Query(int64(from), int64(to))
+	err = visitRows(rows, err, func(rows *sql.Rows) error {
+		var (
+			id, started int64
+			class       int
+			view        sql.RawBytes
+			turn        struct {
+				Labels map[string]string `json:"labels"`
+			}
+		)
+		if err := rows.Scan(&id, &class, &started, &view); err != nil {
+			return err
+		}
+		if events.Unmarshal(view, &turn) != nil {
+			return ErrCorrupt
+		}
+		w.count(class, started, -1)
+		for key, value := range turn.Labels {
+			w.exec("DELETE FROM labels WHERE pair = ? AND class = ? AND started = ? AND id = ?", key+"="+value, class, started, id)
+		}
+		return nil
+	})
+	w.err = errors.Join(w.err, err)
+	w.exec("DELETE FROM turns WHERE id BETWEEN ? AND ?", int64(from), int64(to))
+}

@@ -1,0 +1,89 @@
+// Package page holds what every paged query shares: its bounds and its cursors.
+package page
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/binary"
+
+	"github.com/turnkeeper/turnkeeper/events"
+)
+
+// maxBytes leaves room for a page in one NATS message.
+const maxBytes = 700 << 10
+
+// Budget is the room left on a page.
+type Budget struct{ limit, items, bytes int }
+
+// NewBudget checks a query's limit.
+func NewBudget(p events.Paging) (*Budget, error) {
+	if p.Limit < 0 || p.Limit > events.MaxPage {
+		return nil, Invalid("limit", "must be from 1 to %d", events.MaxPage)
+	}
+	return &Budget{limit: cmp.Or(p.Limit, events.DefaultPage)}, nil
+}
+
+// Limit returns the most items that the page may hold.
+func (b *Budget) Limit() int { return b.limit }
+
+// Take makes room for an item if there is any. The first always fits.
+func (b *Budget) Take(size int) bool {
+	if b.items == b.limit || b.items > 0 && b.bytes+size > maxBytes {
+		return false
+	}
+	b.items, b.bytes = b.items+1, b.bytes+size
+	return true
+}
+
+// Kind keeps one query's cursor from being taken for another's.
+type Kind byte
+
+// The values of Kind.
+const (
+	Turns Kind = iota + 1
+	Log
+	Pending
+	Stream
+)
+
+// Cursor writes a place as opaque text.
+func (k Kind) Cursor(place ...int64) string {
+	b := []byte{byte(k)}
+	for _, n := range place {
+		b = binary.AppendVarint(b, n)
+	}
+	return base64.RawURLEncoding.EncodeToString(b)
+}
+
+// Parse reads a cursor into place. An empty one leaves place as it is.
+func (k Kind) Parse(cursor string, place ...*int64) error {
+	if cursor == "" {
+		return nil
+	}
+	b, err := base64.RawURLEncoding.DecodeString(cursor)
+	if err != nil || len(b) == 0 || b[0] != byte(k) {
+		return ErrCursor
+	}
+	b = b[1:]
+	for _, n := range place {
+		var size int
+		if *n, size = binary.Varint(b); size <= 0 {
+			return ErrCursor
+		}
+		b = b[size:]
+	}
+	if len(b) > 0 {
+		return ErrCursor
+	}
+	return nil
+}
+
+// ErrCursor refuses a cursor that cannot be read.
+var ErrCursor = Invalid("cursor", `is not one that this query gave out; pass the "next" of the page before, or none to start over`)
+
+// Invalid refuses a query for one of its fields.
+func Invalid(field, format string, args ...any) error {
+	err := events.Errorf(events.ErrInvalidQuery, field+" "+format, args...)
+	err.Field = field
+	return err
+}
