@@ -207,9 +207,6 @@ func (t *turn) compaction(it *item) {
 		return
 	}
 	id := cmp.Or(it.id, "compaction")
-	if !t.listsCalls() || t.held != nil && t.held.calls > 0 {
-		t.passHeld()
-	}
 	t.startWait(id, events.KindCompaction, it.started)
 	if it.done {
 		t.endWait(id)
