@@ -34,8 +34,11 @@ type site struct{ source Source }
 // New returns the handler to mount at "/". It only reads, and checks nobody's
 // right to: the caller puts its guard in front.
 func New(source Source) http.Handler {
-	_ = site{source}
+	s := site{source}
 	mux := http.NewServeMux()
+	mux.Handle("GET /{$}", pageFunc(s.list))
+	mux.Handle("GET /turn", pageFunc(s.turn))
+	mux.Handle("GET /", pageFunc(notFound))
 	mux.Handle("GET /assets/{file}", http.FileServerFS(assets))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()

@@ -1,0 +1,107 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/turnkeeper/turnkeeper/events"
+)
+
+const (
+	day = 24 * time.Hour
+	// A chart has room for at least minBars, so that a few turns do not fill it.
+	minBars, maxBars = 24, 72
+)
+
+var intervals = []time.Duration{
+	time.Second, 5 * time.Second, 15 * time.Second, time.Minute, 2 * time.Minute, 5 * time.Minute,
+	15 * time.Minute, 30 * time.Minute, time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour,
+	day, 2 * day, 7 * day, 30 * day, 365 * day,
+}
+
+// chartInterval finds the shortest interval that shows all of f's turns in
+// maxBars. Counting reads every turn, so it searches with lists of one instead.
+func (s site) chartInterval(ctx context.Context, f events.Filter) (time.Duration, error) {
+	newest, found, err := s.newest(ctx, f)
+	low, high := 0, len(intervals)-1
+	for found && err == nil && low < high {
+		middle := (low + high) / 2
+		older := false
+		if f.Until = newest.Add(-maxBars * intervals[middle]); f.Until.After(f.Since) {
+			_, older, err = s.newest(ctx, f)
+		}
+		if older {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return intervals[low], err
+}
+
+// chart is the count of turns over time, stacked by outcome.
+type chart struct {
+	Bars     []bar
+	Peak     int
+	Interval time.Duration
+	From, To time.Time
+}
+
+type bar struct {
+	X, Width   percent
+	Title, URL string
+	Parts      []barPart
+}
+
+type barPart struct {
+	Y, Height percent
+	Outcome   string
+}
+
+func newChart(q listQuery, buckets []events.Bucket, interval time.Duration) *chart {
+	if len(buckets) == 0 {
+		return nil
+	}
+	c := &chart{Interval: interval, From: buckets[0].Start, To: buckets[len(buckets)-1].Start.Add(interval)}
+	if c.To.Sub(c.From)/interval < minBars {
+		c.From = c.To.Add(-minBars * interval)
+	}
+	for _, b := range buckets {
+		c.Peak = max(c.Peak, b.Turns)
+	}
+	// In seconds, since a Duration cannot span a clock that was never set.
+	span := float64(c.To.Unix() - c.From.Unix())
+	slot := share(interval.Seconds(), span)
+	for _, b := range buckets {
+		parts, summary := stack(b, c.Peak)
+		c.Bars = append(c.Bars, bar{
+			X: share(float64(b.Start.Unix()-c.From.Unix()), span) + slot/10, Width: slot * 0.8,
+			Title: stamp(b.Start) + ": " + summary, Parts: parts,
+			URL: q.with("since", b.Start.UTC().Format(time.RFC3339), "until", b.Start.Add(interval).UTC().Format(time.RFC3339)),
+		})
+	}
+	return c
+}
+
+// stack piles up a bucket's outcomes from the baseline, open turns on top.
+func stack(b events.Bucket, peak int) (parts []barPart, summary string) {
+	var said []string
+	top, open := percent(100), b.Turns
+	add := func(outcome string, n int) {
+		if n > 0 {
+			height := share(float64(n), float64(peak))
+			top -= height
+			// One unanswered turn in ten thousand must still show.
+			parts = append(parts, barPart{top, max(height, 1.5), outcome})
+			said = append(said, fmt.Sprint(number(n), " ", outcome))
+		}
+	}
+	for _, outcome := range events.Outcome("").Values() {
+		add(string(outcome), b.Outcomes[outcome])
+		open -= b.Outcomes[outcome]
+	}
+	add(stillOpen, open)
+	return parts, strings.Join(said, ", ")
+}

@@ -1,0 +1,136 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/projector"
+)
+
+// maxShownBytes is how much of a text or a raw event shows until more is asked for.
+const maxShownBytes = 1500
+
+// A row is one event: what the model or its runtime did, and what the user saw of it.
+type row struct {
+	*projector.Step
+	Elapsed  time.Duration
+	Says     string
+	Tone     string
+	Inferred bool
+	Wasted   bool
+	Notes    []string
+	Raw      excerpt
+	// Text is what was written here and did not reach the user at this event.
+	Text   excerpt
+	Bubble *bubble
+}
+
+// A bubble is a message in the user's conversation.
+type bubble struct {
+	Label, Tone string
+	Text        excerpt
+	FromUser    bool
+	// At holds the events that it stands for.
+	At []int
+}
+
+// An excerpt is a text, or its beginning and the address of the whole.
+type excerpt struct{ Text, WholeURL string }
+
+func newStory(t *projector.Timeline, w window, whole int) []row {
+	subjects := make(map[subject]*projector.Span, len(t.Spans))
+	for i := range t.Spans {
+		subjects[subjectOfSpan(&t.Spans[i])] = &t.Spans[i]
+	}
+	rows := make([]row, 0, windowSize)
+	for position := w.First; position <= w.Last; position++ {
+		step := &t.Steps[position-1]
+		e := step.Event
+		shorten := func(text string) excerpt {
+			if len(text) <= maxShownBytes || position == whole {
+				return excerpt{Text: text}
+			}
+			return excerpt{events.Clip(text, maxShownBytes), fmt.Sprintf("%s&whole=%d#e%[2]d", w.From(w.First), position)}
+		}
+		span := cmp.Or(subjects[subjectOfEvent(e)], &projector.Span{})
+		r := row{
+			Step: step, Elapsed: e.At.Sub(t.Turn.Started), Says: describe(e, span), Tone: spanTone(span),
+			Inferred: e.Provenance().Inferred, Wasted: span.Wasted && position == span.Start,
+			Notes: markNotes(step.Marks), Raw: shorten(indented(e)), Bubble: userBubble(e, span),
+		}
+		switch {
+		case r.Bubble != nil:
+			r.Bubble.Text = shorten(span.Text)
+		case e.Type == events.ResponseEnded:
+			r.Text = shorten(e.Text)
+		case e.Type == events.AttemptEnded:
+			r.Text = shorten(e.Error)
+		case span.Lane == projector.LaneSend && position == span.Start && !visible(span):
+			r.Text = shorten(span.Text)
+		}
+		rows = append(rows, r)
+	}
+	return rows
+}
+
+// subject names the span that an event is about.
+type subject struct {
+	lane        projector.Lane
+	attempt, id string
+}
+
+func subjectOfSpan(s *projector.Span) subject { return subject{s.Lane, s.Attempt, s.ID} }
+
+func subjectOfEvent(e *events.Event) subject {
+	// An event's type is its lane, a dot and a verb.
+	name, _, _ := strings.Cut(string(e.Type), ".")
+	switch lane := projector.Lane(name); lane {
+	case projector.LaneAttempt:
+		return subject{lane, "", e.Attempt}
+	case projector.LaneWait:
+		return subject{lane, "", e.Wait}
+	default:
+		return subject{lane, e.Attempt, cmp.Or(e.Call, e.Send, e.Response)}
+	}
+}
+
+// visible reports whether a send reached the source, or may have.
+func visible(s *projector.Span) bool {
+	return s.Seen || s.To == events.ToSource && unsure(s)
+}
+
+func unsure(s *projector.Span) bool {
+	return s.Result == string(events.StatusUnknown) || s.Result == string(events.StatusPartial)
+}
+
+// userBubble returns what appeared in the conversation at e, if anything did.
+func userBubble(e *events.Event, s *projector.Span) *bubble {
+	fromUser := func(label string) *bubble {
+		return &bubble{Label: label, Tone: "quiet", FromUser: true, At: []int{e.Position}}
+	}
+	switch {
+	case e.Type == events.TurnStarted && e.Expect != events.ExpectOptional:
+		return fromUser("The user asks")
+	case e.Type == events.InputAdded:
+		return fromUser("The user writes again")
+	case e.Type == events.TurnCancelled:
+		return fromUser("The user stops the turn")
+	case !visible(s) || e.Position != s.End:
+		return nil
+	}
+	b := &bubble{Label: capital(sendName(s)), Tone: "quiet", At: []int{s.Start, s.End}}
+	switch {
+	case !s.Seen:
+		b.Label, b.Tone = b.Label+" · may have arrived", "doubt"
+	case s.Suppressed != "":
+		b.Label, b.Tone = b.Label+" · should not have been sent: "+string(s.Suppressed), "fault"
+	case s.Reply:
+		b.Label, b.Tone = b.Label+" · counts as the reply", "delivered"
+	case s.Name == string(events.KindNotice):
+		b.Tone = "notified"
+	}
+	return b
+}
