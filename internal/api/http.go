@@ -152,7 +152,7 @@ func decodeURL(r *http.Request, input any) error {
 			params.Add(name, id)
 		}
 	}
-	return decodeParams(params, input)
+	return DecodeParams(params, input)
 }
 
 // decisionsQuery is what GET /v1/decisions takes.

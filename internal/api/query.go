@@ -59,6 +59,9 @@ func decodeJSON(body []byte, input any) error {
 		}
 		params[name] = []string{}
 		for _, value := range values {
+			if value.Kind() == '{' || value.Kind() == '[' {
+				return badParam(name, `takes plain values, such as "team=support"`)
+			}
 			var text string
 			if events.Unmarshal(value, &text) != nil {
 				text = string(value)
@@ -68,12 +71,12 @@ func decodeJSON(body []byte, input any) error {
 			}
 		}
 	}
-	return decodeParams(params, input)
+	return DecodeParams(params, input)
 }
 
-// decodeParams sets the fields of the struct that input points to, by their JSON
+// DecodeParams sets the fields of the struct that input points to, by their JSON
 // names. It refuses a name it does not know: a misspelt filter would widen a list.
-func decodeParams(params map[string][]string, input any) error {
+func DecodeParams(params map[string][]string, input any) error {
 	target := reflect.ValueOf(input).Elem()
 	fields := paramsOf(target.Type())
 	for name, values := range params {
