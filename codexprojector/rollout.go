@@ -28,11 +28,14 @@ type Rollout struct {
 	latest  *turn
 	// legacy history has no items, only the transcript.
 	legacy bool
+	// inheriting is set while a fork's file repeats the history of its parent.
+	inheriting bool
 }
 
 // rolloutLine holds all that is read of any line.
 type rolloutLine struct {
 	Timestamp view           `json:"timestamp"`
+	Ordinal   view           `json:"ordinal"`
 	Type      string         `json:"type"`
 	Payload   rolloutPayload `json:"payload"`
 	Metadata  struct {
@@ -47,6 +50,7 @@ type rolloutPayload struct {
 	} `json:"internal_chat_message_metadata_passthrough"`
 
 	Parent      string `json:"parent_thread_id"`
+	ForkedFrom  string `json:"forked_from_id"`
 	HistoryMode string `json:"history_mode"`
 	Model       string `json:"model"`
 
@@ -91,8 +95,9 @@ func (r *Rollout) Translate(line []byte) ([]*events.Event, error) {
 	}
 	switch l.Type {
 	case lineSession:
-		r.session, r.latest, r.legacy = r.thread(p.ID), nil, p.HistoryMode != "paginated"
-		r.session.child = p.Parent != ""
+		if !r.inheriting || string(l.Ordinal) == "0" {
+			r.startSession(p)
+		}
 	case lineContext:
 		r.session.model = p.Model
 	case lineEvent:
@@ -105,6 +110,21 @@ func (r *Rollout) Translate(line []byte) ([]*events.Event, error) {
 		}
 	}
 	return r.take(), nil
+}
+
+func (r *Rollout) startSession(p *rolloutPayload) {
+	r.session, r.latest = r.thread(p.ID), nil
+	r.session.child = p.Parent != ""
+	r.legacy, r.inheriting = p.HistoryMode != "paginated", p.ForkedFrom != ""
+}
+
+// older reports whether one id was made before another. Codex's ids are version
+// 7 UUIDs, which begin with their time. Copied lines have no other mark in
+// legacy history: their timestamps are those of the copy.
+func older(id, than string) bool {
+	const timeDigits, version = 13, 14
+	timed := func(id string) bool { return len(id) > version && id[version] == '7' }
+	return timed(id) && timed(than) && id[:timeDigits] < than[:timeDigits]
 }
 
 // turn returns the turn that a line names, or else the latest one.
@@ -147,6 +167,9 @@ func (r *Rollout) event(p *rolloutPayload) {
 }
 
 func (r *Rollout) startTurn(p *rolloutPayload) {
+	if r.inheriting = r.inheriting && older(p.TurnID, r.session.id); r.inheriting {
+		return
+	}
 	r.latest = r.start(r.session.id, p.TurnID, p.RootTurnID)
 	if r.latest == nil {
 		return
