@@ -133,7 +133,7 @@ func (t *Turn) stopAttempt(d *events.Decision) error {
 	case events.ReasonTurnClosed:
 		t.find(events.FindingNeedlessAttempt)
 	case events.ReasonStalled: // Its timer only alerts, and so restarts nothing.
-		t.stir(a)
+		t.restartQuiet()
 	default:
 	}
 	return nil

@@ -65,7 +65,7 @@ func (t *Turn) applyTimer(m *events.Mark) error {
 		}
 	default:
 	}
-	t.stir(nil)
+	t.restartQuiet()
 	return nil
 }
 

@@ -197,7 +197,7 @@ func (t *Turn) stir(a *Attempt) {
 	if a != nil && a.Stale {
 		return
 	}
-	t.Quiet, t.QuietFrom = t.Now, t.position
+	t.restartQuiet()
 	if a != nil && a != t.Latest {
 		t.follow(a)
 	}
@@ -205,3 +205,5 @@ func (t *Turn) stir(a *Attempt) {
 		t.follow(t.Latest)
 	}
 }
+
+func (t *Turn) restartQuiet() { t.Quiet, t.QuietFrom = t.Now, t.position }

@@ -46,7 +46,7 @@ func (e *LineError) Unwrap() error { return e.Err }
 // Values yields the values of r in order, and stops after the first error.
 func Values(r io.Reader) iter.Seq2[Value, error] {
 	return func(yield func(Value, error) bool) {
-		text := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), 64<<10)
+		text := bufio.NewReaderSize(Text(r), 64<<10)
 		if spansLines(text) {
 			streamed(text, yield)
 		} else {
@@ -54,6 +54,9 @@ func Values(r io.Reader) iter.Seq2[Value, error] {
 		}
 	}
 }
+
+// Text returns r as UTF-8, whichever byte order mark it begins with.
+func Text(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
 
 // spansLines reports whether the file opens an array or an indented object.
 func spansLines(r *bufio.Reader) bool {

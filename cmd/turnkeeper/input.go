@@ -1,0 +1,75 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/logfile"
+	"github.com/turnkeeper/turnkeeper/internal/render"
+	"github.com/turnkeeper/turnkeeper/internal/replay"
+)
+
+// inputFlags are those of every command that reads log files.
+func inputFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "format", Usage: "read files as `FORMAT` instead of detecting it: " + listOf(logfile.Format("").Values())},
+		&cli.StringFlag{Name: "mode", Usage: "the reply `MODE` of turns whose file does not say: " + listOf(events.Mode("").Values())},
+		&cli.StringFlag{Name: "chat", Usage: "the `KIND` of chat of turns whose file does not say: " + listOf(events.Chat("").Values())},
+	}
+}
+
+// inputOptions reads inputFlags. Warnings go to stderr.
+func inputOptions(cmd *cli.Command) (o logfile.Options, err error) {
+	if !cmd.Args().Present() {
+		return o, fmt.Errorf("name at least one file, or - for standard input; see %s --help", cmd.FullName())
+	}
+	o.Warn = func(message string) { warn(cmd, message) }
+	if o.Format, err = listedFlag(cmd, "format", o.Format.Values()); err != nil {
+		return o, err
+	}
+	if o.Mode, err = listedFlag(cmd, "mode", o.Mode.Values()); err != nil {
+		return o, err
+	}
+	o.Chat, err = listedFlag(cmd, "chat", o.Chat.Values())
+	return o, err
+}
+
+// replayPolicyFlag is that of every command that decides without a server.
+func replayPolicyFlag() cli.Flag {
+	return &cli.StringFlag{Name: "policy", TakesFile: true, Usage: "decide under the policy in `FILE`, not the default or an export's own"}
+}
+
+// replayOptions reads replayPolicyFlag.
+func replayOptions(cmd *cli.Command) (o replay.Options, err error) {
+	if path := cmd.String("policy"); path != "" {
+		o.Policies, err = logfile.ReadPolicies(path)
+	}
+	return o, err
+}
+
+// listedFlag returns the listed value that a flag spells, or "" if it is not set.
+func listedFlag[T ~string](cmd *cli.Command, name string, values []T) (T, error) {
+	if cmd.String(name) == "" {
+		return "", nil
+	}
+	value, err := events.Parse(cmd.String(name), values)
+	if err != nil {
+		return "", fmt.Errorf("--%s: %w", name, err)
+	}
+	return value, nil
+}
+
+func listOf[T ~string](values []T) string {
+	names := make([]string, len(values))
+	for i, v := range values {
+		names[i] = string(v)
+	}
+	return strings.Join(names, ", ")
+}
+
+func warn(cmd *cli.Command, message string) {
+	fmt.Fprintln(cmd.Root().ErrWriter, "warning:", render.Safe(message))
+}

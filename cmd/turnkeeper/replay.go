@@ -1,0 +1,126 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/render"
+	"github.com/turnkeeper/turnkeeper/internal/replay"
+)
+
+func replayCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "replay",
+		Usage:     "show what Turnkeeper decides on recorded turns, and why, with no server",
+		ArgsUsage: "FILE...",
+		Description: `Reads Turnkeeper's own events and exports, Codex traces and rollouts, and OpenClaw
+transcripts, trajectory folders and agent databases. Several files are one log; - is stdin.
+Exits with 1 if an export replays otherwise than its service decided.
+
+Examples:
+   turnkeeper replay turn.jsonl
+   turnkeeper replay rollout.jsonl --turn TURN --until 9
+   turnkeeper replay transcript.jsonl --mode tool_only --chat group --json`,
+		Flags: append(inputFlags(),
+			replayPolicyFlag(),
+			&cli.StringFlag{Name: "turn", Usage: "only the turn with this `ID`"},
+			&cli.StringFlag{Name: "session", Usage: "only the session with this `ID`"},
+			&cli.IntFlag{Name: "until", HideDefault: true, Usage: "show each turn as it stood after its event `N`"},
+			&cli.BoolFlag{Name: "json", Usage: "print one JSON object per turn"},
+		),
+		Action: runReplay,
+	}
+}
+
+func runReplay(_ context.Context, cmd *cli.Command) error {
+	read, err := inputOptions(cmd)
+	if err != nil {
+		return err
+	}
+	options, err := replayOptions(cmd)
+	if err != nil {
+		return err
+	}
+	session, turn, until := cmd.String("session"), cmd.String("turn"), cmd.Int("until")
+	if cmd.IsSet("until") && until < 1 {
+		return errors.New("--until: events count from 1")
+	}
+	options.NoLog = cmd.Bool("json") && until == 0
+	if session != "" || turn != "" {
+		options.Keep = func(k events.Key) bool {
+			return (session == "" || k.Session == session) && (turn == "" || k.Turn == turn)
+		}
+	}
+
+	turns, err := replay.Files(cmd.Args().Slice(), read, options)
+	if err != nil {
+		return err
+	}
+	if len(turns) == 0 && options.Keep != nil {
+		return errors.New("no turn matches --turn and --session; leave them out to see every turn")
+	}
+	drifted := reportDrift(cmd, turns)
+	for i := 0; until > 0 && i < len(turns); i++ {
+		if turns[i], err = turns[i].Until(until); err != nil {
+			return err
+		}
+	}
+
+	if cmd.Bool("json") {
+		err = printViews(cmd.Writer, turns)
+	} else {
+		err = printTimelines(cmd.Writer, turns)
+	}
+	if err == nil && drifted {
+		return exitCode(exitFound)
+	}
+	return err
+}
+
+// reportDrift names each exported turn that replays otherwise than it was
+// recorded, and reports whether any did so under its own policy.
+func reportDrift(cmd *cli.Command, turns []*replay.Turn) (drifted bool) {
+	for _, t := range turns {
+		if d := t.Drift(); d != nil {
+			drifted = drifted || t.AsRecorded
+			warn(cmd, fmt.Sprintf("turn %q of session %q differs from its record at decision %d: recorded %s, replayed %s",
+				d.Turn, d.Session, d.Number, replay.Describe(d.Was), replay.Describe(d.Would)))
+		}
+	}
+	return drifted
+}
+
+func printViews(w io.Writer, turns []*replay.Turn) error {
+	out := bufio.NewWriterSize(w, 64<<10)
+	var line []byte
+	for _, t := range turns {
+		view := t.View()
+		var err error
+		if line, err = events.Append(line[:0], &view); err != nil {
+			return err
+		}
+		line = append(line, '\n')
+		if _, err := out.Write(line); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+func printTimelines(w io.Writer, turns []*replay.Turn) error {
+	for i, t := range turns {
+		if i > 0 {
+			fmt.Fprint(w, "\n\n")
+		}
+		if err := render.Timeline(w, t.Log, render.StyleFor(w)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,136 @@
+package logfile
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/jsonl"
+)
+
+// Native is Turnkeeper's own events, or an export of its log.
+const Native Format = "native"
+
+var nativeReader = reader{format: Native, matchLine: looksNative, readLines: readNative}
+
+// looksNative is lenient, so that a log whose first event is wrong gets an error
+// about that event, and is not passed over as some other file.
+func looksNative(first []byte) bool {
+	var head struct {
+		Type    jsontext.Value `json:"type,case:ignore"`
+		Session jsontext.Value `json:"session,case:ignore"`
+		Turn    jsontext.Value `json:"turn,case:ignore"`
+	}
+	if events.Unmarshal(first, &head) != nil {
+		return false
+	}
+	return head.Session != nil && head.Turn != nil || string(head.Type) == `"`+string(events.TurnStarted)+`"` && (head.Session != nil || head.Turn != nil)
+}
+
+func whyNotNative(first jsonl.Value) error {
+	if _, err := new(events.Decoder).Record(first.JSON); err != nil {
+		return err
+	}
+	return events.ErrInvalidEvent
+}
+
+// batchBytes is how much of a file one goroutine decodes at a time.
+const batchBytes = 128 << 10
+
+// batch is a run of lines that is decoded while earlier ones are consumed.
+type batch struct {
+	text    []byte
+	ends    []int // where each value ends in text
+	numbers []int
+
+	decoded  sync.WaitGroup
+	decoder  events.Decoder
+	records  []events.Record
+	warnings []string
+	// err follows the records: that of a line, or that of the file.
+	err error
+}
+
+// readNative decodes on every core, since decoding costs more than deciding.
+func readNative(lines values, _ string, o Options) records {
+	return func(yield func(events.Record, error) bool) {
+		var ahead []*batch
+		defer func() {
+			for _, b := range ahead {
+				b.decoded.Wait()
+			}
+		}()
+		var warned []string
+		// take yields the oldest batch, and returns it for reuse unless it was the last.
+		take := func() *batch {
+			b := ahead[0]
+			ahead = ahead[1:]
+			b.decoded.Wait()
+			for _, warning := range b.warnings {
+				if !slices.Contains(warned, warning) && len(warned) < maxWarnings {
+					warned = append(warned, warning)
+					o.Warn(warning)
+				}
+			}
+			return b.drain(yield)
+		}
+
+		b := new(batch)
+		for line, err := range lines {
+			if b.err = err; err != nil {
+				break
+			}
+			if b.add(line); len(b.text) < batchBytes {
+				continue
+			}
+			b.decoded.Go(b.decode)
+			if ahead = append(ahead, b); len(ahead) <= 2*runtime.GOMAXPROCS(0) {
+				b = new(batch)
+			} else if b = take(); b == nil {
+				return
+			}
+		}
+		b.decode()
+		for ahead = append(ahead, b); len(ahead) > 0 && take() != nil; {
+		}
+	}
+}
+
+// maxWarnings bounds the warnings about one file.
+const maxWarnings = 20
+
+func (b *batch) add(line jsonl.Value) {
+	b.text = append(b.text, line.JSON...)
+	b.ends, b.numbers = append(b.ends, len(b.text)), append(b.numbers, line.Line)
+}
+
+func (b *batch) decode() {
+	start := 0
+	for i, end := range b.ends {
+		r, err := b.decoder.Record(b.text[start:end])
+		if err != nil {
+			b.err = &jsonl.LineError{Line: b.numbers[i], Err: err}
+			break
+		}
+		b.records, start = append(b.records, r), end
+	}
+	b.warnings = b.decoder.Warnings()
+}
+
+// drain yields the batch and empties it. It returns nil if reading is to stop.
+func (b *batch) drain(yield func(events.Record, error) bool) *batch {
+	for _, r := range b.records {
+		if !yield(r, nil) {
+			return nil
+		}
+	}
+	if b.err != nil {
+		yield(events.Record{}, b.err)
+		return nil
+	}
+	b.text, b.ends, b.numbers, b.records = b.text[:0], b.ends[:0], b.numbers[:0], b.records[:0]
+	return b
+}

@@ -1,0 +1,146 @@
+package replay
+
+import (
+	"time"
+
+	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/projector"
+	"github.com/turnkeeper/turnkeeper/settlement"
+)
+
+// Turn is one replayed turn.
+type Turn struct {
+	Key events.Key
+	// Log is what a service would have logged for these events.
+	Log []events.Record
+	// Exported is true if the file was a service's export, and Recorded then
+	// holds the decisions that the service made.
+	Exported bool
+	Recorded []events.Decision
+	// AsRecorded is true if such a turn was replayed under its recorded policy.
+	AsRecorded bool
+
+	state    *projector.Turn
+	recorded *events.Policy
+	// held are the first events, until it is known whether a recorded policy
+	// follows them and at what time the turn began.
+	held []*events.Event
+}
+
+func newTurn(key events.Key) *Turn { return &Turn{Key: key, state: projector.New(key)} }
+
+// View returns the turn as queries show it.
+func (t *Turn) View() events.Turn { return t.state.View() }
+
+// Until returns the turn as it stood after the event at a position. It needs the Log.
+func (t *Turn) Until(position int) (*Turn, error) {
+	cut := newTurn(t.Key)
+	for _, r := range t.Log {
+		if r.Event != nil && r.Event.Position > position {
+			break
+		}
+		if err := cut.state.Apply(r); err != nil {
+			return nil, err
+		}
+		cut.Log = append(cut.Log, r)
+	}
+	return cut, nil
+}
+
+func (r *Replayer) add(t *Turn, record events.Record) error {
+	started := t.state.Len() > 0
+	switch e := record.Event; {
+	case record.Decision != nil:
+		if record.Decision.Number == len(t.Recorded)+1 { // The same export may be given twice.
+			t.Recorded = append(t.Recorded, *record.Decision)
+		}
+	case record.Mark != nil:
+		if record.Mark.Kind == events.MarkPolicy && record.Mark.Policy != nil && !started {
+			t.recorded, t.Exported = record.Mark.Policy, true
+		}
+	case started:
+		return r.step(t, e)
+	default:
+		t.held = append(t.held, e)
+		if len(t.held) > 1 && !(timeOf(e).IsZero() && timeOf(t.held[0]).IsZero()) {
+			return r.stepHeld(t)
+		}
+	}
+	return nil
+}
+
+func timeOf(e *events.Event) time.Time {
+	if e.At.IsZero() {
+		return e.Time
+	}
+	return e.At
+}
+
+// stepHeld starts the turn. If its first events have no time they take the first
+// one known, or every deadline would have passed by then.
+func (r *Replayer) stepHeld(t *Turn) error {
+	held := t.held
+	if len(held) == 0 {
+		return nil
+	}
+	t.held = nil
+	if timeOf(held[0]).IsZero() {
+		held[0].At = timeOf(held[len(held)-1])
+	}
+	if t.Exported {
+		t.AsRecorded = r.options.Policies == nil
+		if !t.AsRecorded {
+			given, err := r.options.Policies.For(held[0].Policy)
+			t.AsRecorded = err == nil && given == *t.recorded
+		}
+	}
+	for _, e := range held {
+		if err := r.step(t, e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// step puts in a tick at each deadline up to the event, and then steps it. Under
+// its recorded policy an export has the ticks that really happened, so it gets
+// no others. Under another policy they only say how far time had come.
+func (r *Replayer) step(t *Turn, e *events.Event) error {
+	if t.AsRecorded && 0 < e.Position && e.Position <= t.state.Len() {
+		return nil // The same export, given again.
+	}
+	e.At = timeOf(e)
+	for !t.AsRecorded {
+		due, armed := settlement.Deadline(t.state)
+		if !armed || due.After(e.At) {
+			break
+		}
+		if err := r.decide(t, &events.Event{Type: events.Tick, Session: e.Session, Turn: e.Turn, At: due, Time: due}); err != nil {
+			return err
+		}
+	}
+	if e.Type == events.Tick && t.Exported && !t.AsRecorded {
+		return nil
+	}
+	return r.decide(t, e)
+}
+
+func (r *Replayer) decide(t *Turn, e *events.Event) (err error) {
+	if r.options.NoLog {
+		r.scratch, err = settlement.Step(t.state, e, r.policiesFor(t), r.scratch[:0])
+	} else {
+		t.Log, err = settlement.Step(t.state, e, r.policiesFor(t), t.Log)
+	}
+	return err
+}
+
+func (r *Replayer) policiesFor(t *Turn) *settlement.Policies {
+	switch {
+	case r.options.Policies != nil:
+		return r.options.Policies
+	case t.Exported && t.state.Len() == 0:
+		return settlement.Only(*t.recorded)
+	default:
+		return r.options.Fallback
+	}
+}
