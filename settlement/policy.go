@@ -13,15 +13,18 @@ import (
 	"github.com/turnkeeper/turnkeeper/events"
 )
 
-var defaultPolicy = events.Policy{
-	MaxFinalizers: 2, MaxContinues: 1, MaxRetries: 1, MaxSends: 8,
-	PromoteProgress: true, OnStall: events.OnStallAlert,
-	StallAfter: events.Duration(45 * time.Second),
-	ActLimit:   events.Duration(2 * time.Minute),
-	IdleLimit:  events.Duration(30 * time.Minute),
-	ToolLimit:  events.Duration(time.Hour),
-	WaitLimit:  events.Duration(24 * time.Hour),
-	TurnLimit:  events.Duration(48 * time.Hour),
+// DefaultPolicy returns the built-in policy.
+func DefaultPolicy() events.Policy {
+	return events.Policy{
+		MaxFinalizers: 2, MaxContinues: 1, MaxRetries: 1, MaxSends: 8,
+		PromoteProgress: true, OnStall: events.OnStallAlert,
+		StallAfter: events.Duration(45 * time.Second),
+		ActLimit:   events.Duration(2 * time.Minute),
+		IdleLimit:  events.Duration(30 * time.Minute),
+		ToolLimit:  events.Duration(time.Hour),
+		WaitLimit:  events.Duration(24 * time.Hour),
+		TurnLimit:  events.Duration(48 * time.Hour),
+	}
 }
 
 // Policies are a default policy and the named ones that a turn may ask for.
@@ -34,7 +37,7 @@ type Policies struct {
 }
 
 // DefaultPolicies returns the built-in default, and no named policy.
-func DefaultPolicies() *Policies { return &Policies{base: defaultPolicy} }
+func DefaultPolicies() *Policies { return &Policies{base: DefaultPolicy()} }
 
 // Only returns policies that give p to every turn, whatever name it asks for.
 func Only(p events.Policy) *Policies { return &Policies{base: p, forAll: true} }
@@ -66,7 +69,7 @@ func ParsePolicies(text []byte) (*Policies, error) {
 	file := struct {
 		events.Policy
 		Policies map[string]toml.Primitive `toml:"policies"`
-	}{Policy: defaultPolicy}
+	}{Policy: DefaultPolicy()}
 	meta, err := toml.Decode(string(text), &file)
 	if err != nil {
 		return nil, err

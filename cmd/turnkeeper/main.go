@@ -43,6 +43,8 @@ func rootCommand() *cli.Command {
 		Usage: "decide how a chat agent's turn ends: one reply, one notice, or an alert that says why not",
 		Commands: []*cli.Command{
 			replayCommand(),
+			auditCommand(),
+			diffCommand(),
 			versionCommand(),
 		},
 		Action: func(_ context.Context, cmd *cli.Command) error {

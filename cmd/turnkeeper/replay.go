@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -97,20 +96,13 @@ func reportDrift(cmd *cli.Command, turns []*replay.Turn) (drifted bool) {
 }
 
 func printViews(w io.Writer, turns []*replay.Turn) error {
-	out := bufio.NewWriterSize(w, 64<<10)
-	var line []byte
-	for _, t := range turns {
-		view := t.View()
-		var err error
-		if line, err = events.Append(line[:0], &view); err != nil {
-			return err
+	return printJSONLines(w, func(yield func(events.Turn) bool) {
+		for _, t := range turns {
+			if !yield(t.View()) {
+				return
+			}
 		}
-		line = append(line, '\n')
-		if _, err := out.Write(line); err != nil {
-			return err
-		}
-	}
-	return out.Flush()
+	})
 }
 
 func printTimelines(w io.Writer, turns []*replay.Turn) error {

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/audit"
+	"github.com/turnkeeper/turnkeeper/internal/render"
+)
+
+func auditCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "audit",
+		Usage:     "list the recorded turns that double-posted, went silent, were released early or stalled",
+		ArgsUsage: "PATH...",
+		Description: `Reads files and whole folders, in any mix of the formats that replay reads, with no server.
+Exits with 1 if it found faults. Otherwise it exits with 2 if a file could not be read.
+
+Examples:
+   turnkeeper audit ~/.codex/sessions
+   turnkeeper audit exports/ --json | jq -r .command`,
+		Flags: append(inputFlags(),
+			replayPolicyFlag(),
+			&cli.BoolFlag{Name: "json", Usage: "print one JSON object per listed turn, and the totals on stderr"},
+		),
+		Action: runAudit,
+	}
+}
+
+func runAudit(_ context.Context, cmd *cli.Command) error {
+	in, err := surveyInput(cmd)
+	if err != nil {
+		return err
+	}
+	options, err := replayOptions(cmd)
+	if err != nil {
+		return err
+	}
+	options.NoLog = true
+	report := audit.Run(in, options)
+	for _, e := range report.Listed {
+		e.Command = replayLine(cmd, e.File, e.Key())
+	}
+
+	if cmd.Bool("json") {
+		err = printJSONLines(cmd.Writer, slices.Values(report.Listed))
+		printAuditTotals(cmd.Root().ErrWriter, &report)
+	} else {
+		err = printAudit(cmd.Writer, &report)
+	}
+	if err != nil {
+		return err
+	}
+	return endSurvey(cmd, report.Coverage, len(report.Listed))
+}
+
+func printAudit(w io.Writer, report *audit.Report) error {
+	out, style := bufio.NewWriter(w), render.StyleFor(w)
+	for _, e := range report.Listed {
+		faults := make([]string, len(e.Faults))
+		for i, f := range e.Faults {
+			if faults[i] = string(f); slices.Contains(e.Uncertain, events.Finding(f)) {
+				faults[i] += " (possible)"
+			}
+		}
+		fmt.Fprintf(out, "%s  turn %s of session %s\n  %s\n", style.Bad(strings.Join(faults, ", ")),
+			render.Safe(e.Turn.Turn), render.Safe(e.Session), render.Safe(e.Cause))
+		for _, caveat := range e.Caveats {
+			fmt.Fprintf(out, "  Note: %s\n", render.Safe(caveat))
+		}
+		fmt.Fprintf(out, "  %s\n\n", style.Faint(render.Safe(e.Command)))
+	}
+	printAuditTotals(out, report)
+	return out.Flush()
+}
+
+func printAuditTotals(w io.Writer, report *audit.Report) {
+	var counts []string
+	for _, f := range audit.Fault("").Values() {
+		counts = append(counts, fmt.Sprintf("%d %s", report.Count(f), f))
+	}
+	fmt.Fprintf(w, "Read %s.\n%s with faults: %s.\nWasted %s of %s.\n", describeCoverage(report.Turns, report.Coverage),
+		render.Count(len(report.Listed), "turn"), strings.Join(counts, ", "), render.Cost(report.Wasted), render.Cost(report.Spent))
+}

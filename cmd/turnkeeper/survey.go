@@ -1,0 +1,93 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/urfave/cli/v3"
+
+	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/audit"
+	"github.com/turnkeeper/turnkeeper/internal/render"
+)
+
+// What audit and diff share: both survey files and folders.
+
+// quietStart is how long a survey runs before it shows progress.
+const quietStart = 500 * time.Millisecond
+
+func surveyInput(cmd *cli.Command) (audit.Input, error) {
+	read, err := inputOptions(cmd)
+	in := audit.Input{Paths: cmd.Args().Slice(), Read: read}
+	if stderr := cmd.Root().ErrWriter; render.IsTerminal(stderr) {
+		var bar *progressbar.ProgressBar
+		started := time.Now()
+		in.Progress = func(done, total int) {
+			if bar == nil && time.Since(started) > quietStart {
+				bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(stderr), progressbar.OptionSetDescription("files"),
+					progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+			}
+			if bar != nil {
+				_ = bar.Set(done) // A bar that cannot be drawn is no reason to stop.
+			}
+		}
+	}
+	return in, err
+}
+
+// endSurvey names the files that could not be read and picks the exit code. What
+// was found stands whatever else failed, but "nothing found" needs every file.
+func endSurvey(cmd *cli.Command, c audit.Coverage, found int) error {
+	for _, err := range c.Unreadable {
+		fmt.Fprintln(cmd.Root().ErrWriter, "could not read", render.Safe(err.Error()))
+	}
+	switch {
+	case found > 0:
+		return exitCode(exitFound)
+	case len(c.Unreadable) > 0:
+		return exitCode(exitFailed)
+	case c.Logs == 0:
+		return errors.New("found no logs there; see turnkeeper replay --help for the formats")
+	default:
+		return nil
+	}
+}
+
+func describeCoverage(turns int, c audit.Coverage) string {
+	text := render.Count(turns, "turn") + " in " + render.Count(c.Logs, "log")
+	if c.PassedOver > 0 {
+		text += "; passed over " + render.Count(c.PassedOver, "other file")
+	}
+	if n := len(c.Unreadable); n > 0 {
+		text += "; could not read " + render.Count(n, "file")
+	}
+	return text
+}
+
+// replayLine is the command that shows one turn as this survey saw it.
+func replayLine(cmd *cli.Command, file string, key events.Key) string {
+	if strings.HasPrefix(file, "-") && file != "-" {
+		file = "./" + file
+	}
+	words := []string{"turnkeeper", "replay", shellWord(file), "--turn", shellWord(key.Turn)}
+	for _, flag := range []string{"format", "mode", "chat", "policy"} {
+		if value := cmd.String(flag); value != "" {
+			words = append(words, "--"+flag, shellWord(value))
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+var plainWord = regexp.MustCompile(`^[\w@+:,./-]+$`)
+
+// shellWord quotes a word for a POSIX shell, so that a pasted id stays text.
+func shellWord(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

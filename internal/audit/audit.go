@@ -1,0 +1,97 @@
+// Package audit goes through many logs with no server, to find the turns that
+// went wrong or that another policy would settle differently.
+package audit
+
+import (
+	"slices"
+
+	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/logfile"
+	"github.com/turnkeeper/turnkeeper/internal/replay"
+)
+
+// Report is what an audit found.
+type Report struct {
+	Coverage
+	// Listed are the turns with a fault.
+	Listed []*Entry
+	// Turns counts every turn, each once however many files tell of it.
+	Turns         int
+	Spent, Wasted events.Cost
+}
+
+// Entry is one turn with a fault.
+type Entry struct {
+	File   string  `json:"file"`
+	Faults []Fault `json:"faults"`
+	Cause  string  `json:"cause"`
+	// Command shows the turn. The caller fills it in.
+	Command string `json:"command"`
+	events.Turn
+
+	// Replayed has the turn's log, unless the options said NoLog.
+	Replayed *replay.Turn `json:"-"`
+}
+
+// account is what one file says of a turn. A healthy turn keeps only this much.
+type account struct {
+	id            identity
+	events        int
+	caveats       int
+	spent, wasted events.Cost
+	entry         *Entry
+}
+
+// Run audits every log under the input's paths.
+func Run(in Input, o replay.Options) Report {
+	accounts, coverage := scan(in, func(path string, read logfile.Options) ([]account, error) {
+		turns, err := replay.Files([]string{path}, read, o)
+		var found []account
+		for _, t := range turns {
+			// A turn that was open at a bad line may have ended well after it.
+			if v := t.View(); err == nil || !v.Open() {
+				found = append(found, accountOf(path, t, &v, !o.NoLog))
+			}
+		}
+		return found, err
+	})
+
+	report := Report{Coverage: coverage}
+	for _, a := range distinct(accounts, func(a account) identity { return a.id }, account.better) {
+		report.Turns++
+		report.Spent, report.Wasted = report.Spent.Add(a.spent), report.Wasted.Add(a.wasted)
+		if a.entry != nil {
+			report.Listed = append(report.Listed, a.entry)
+		}
+	}
+	return report
+}
+
+func accountOf(path string, t *replay.Turn, v *events.Turn, keepLog bool) account {
+	a := account{id: identify(v), events: v.Events, caveats: len(v.Caveats), spent: v.Spent, wasted: v.Wasted}
+	if faults, cause := diagnose(v); len(faults) > 0 {
+		a.entry = &Entry{File: path, Faults: faults, Cause: cause, Turn: *v}
+		if keepLog {
+			a.entry.Replayed = t
+		}
+	}
+	return a
+}
+
+// better prefers the account that had to assume less, then the fuller one.
+func (a account) better(b account) bool {
+	if a.caveats != b.caveats {
+		return a.caveats < b.caveats
+	}
+	return a.events > b.events
+}
+
+// Count returns how many of the listed turns have a fault.
+func (r *Report) Count(f Fault) (n int) {
+	for _, e := range r.Listed {
+		if slices.Contains(e.Faults, f) {
+			n++
+		}
+	}
+	return n
+}
