@@ -26,7 +26,7 @@ Examples:
    turnkeeper replay turn.jsonl
    turnkeeper replay rollout.jsonl --turn TURN --until 9
    turnkeeper replay transcript.jsonl --mode tool_only --chat group --json`,
-		Flags: append(inputFlags(),
+		Flags: append(append(inputFlags(), webFlags()...),
 			replayPolicyFlag(),
 			&cli.StringFlag{Name: "turn", Usage: "only the turn with this `ID`"},
 			&cli.StringFlag{Name: "session", Usage: "only the session with this `ID`"},
@@ -37,7 +37,7 @@ Examples:
 	}
 }
 
-func runReplay(_ context.Context, cmd *cli.Command) error {
+func runReplay(ctx context.Context, cmd *cli.Command) error {
 	read, err := inputOptions(cmd)
 	if err != nil {
 		return err
@@ -50,7 +50,7 @@ func runReplay(_ context.Context, cmd *cli.Command) error {
 	if cmd.IsSet("until") && until < 1 {
 		return errors.New("--until: events count from 1")
 	}
-	options.NoLog = cmd.Bool("json") && until == 0
+	options.NoLog = cmd.Bool("json") && until == 0 && !cmd.Bool("web")
 	if session != "" || turn != "" {
 		options.Keep = func(k events.Key) bool {
 			return (session == "" || k.Session == session) && (turn == "" || k.Turn == turn)
@@ -71,6 +71,9 @@ func runReplay(_ context.Context, cmd *cli.Command) error {
 		}
 	}
 
+	if cmd.Bool("web") {
+		return serveTurns(ctx, cmd, turns)
+	}
 	if cmd.Bool("json") {
 		err = printViews(cmd.Writer, turns)
 	} else {

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -19,56 +18,23 @@ var filterNames = []string{"session", "runtime", "outcome", "finding", "delivery
 // fieldTime is how a browser's date field spells a time.
 const fieldTime = "2006-01-02T15:04:05"
 
-// dropBlanks removes the fields that a form sent empty, and reports whether
-// there were any.
-func (q listQuery) dropBlanks() (dropped bool) {
+// tidy makes what a form sent into an address worth sharing, and reports whether
+// that changed it. Empty fields go, and a time without a zone is UTC, as every
+// time on the page is.
+func (q listQuery) tidy() (changed bool) {
 	for name, values := range q.Values {
-		kept := slices.DeleteFunc(values, func(v string) bool { return v == "" })
-		dropped = dropped || len(kept) < len(values)
-		q.Values[name] = kept
+		q.Values[name] = slices.DeleteFunc(values, func(v string) bool { return v == "" })
+		changed = changed || len(q.Values[name]) < len(values)
 	}
-	return dropped
-}
-
-func (q listQuery) filter() (f events.Filter, err error) {
-	f = events.Filter{
-		Session:  q.Get("session"),
-		Runtime:  q.Get("runtime"),
-		Delivery: events.Delivery(q.Get("delivery")),
-		Outcome:  events.Outcome(q.Get("outcome")),
-		Finding:  events.Finding(q.Get("finding")),
-		Label:    q.Values["label"],
-	}
-	if text := q.Get("open"); text != "" {
-		open, err := strconv.ParseBool(text)
-		if err != nil {
-			return f, events.Errorf(events.ErrInvalidQuery, "open is %q; use true or false", text)
-		}
-		f.Open = &open
-	}
-	if f.Since, err = q.time("since"); err != nil {
-		return f, err
-	}
-	f.Until, err = q.time("until")
-	return f, err
-}
-
-// time reads a bound. One without a zone is UTC, as every time on the page is.
-func (q listQuery) time(name string) (time.Time, error) {
-	text := q.Get(name)
-	if text == "" {
-		return time.Time{}, nil
-	}
-	for _, layout := range []string{fieldTime, "2006-01-02T15:04", time.DateOnly} {
-		if t, err := time.Parse(layout, text); err == nil {
-			return t, nil
+	for _, name := range []string{"since", "until"} {
+		for _, layout := range []string{fieldTime, "2006-01-02T15:04", time.DateOnly} {
+			if t, err := time.Parse(layout, q.Get(name)); err == nil {
+				q.Set(name, t.Format(time.RFC3339Nano))
+				changed = true
+			}
 		}
 	}
-	t, err := events.ParseTime(text)
-	if err != nil {
-		return t, events.Errorf(events.ErrInvalidQuery, "%s: %v", name, err)
-	}
-	return t, nil
+	return changed
 }
 
 func (q listQuery) url() string {
@@ -112,11 +78,12 @@ type choice struct {
 }
 
 func (q listQuery) choices() []choice {
+	selected := func(name string) string { return strings.ToLower(q.Get(name)) }
 	return []choice{
-		{"outcome", "Outcome", q.Get("outcome"), names(events.Outcome("").Values())},
-		{"finding", "Finding", q.Get("finding"), names(events.Finding("").Values())},
-		{"delivery", "Delivery", q.Get("delivery"), names(events.Delivery("").Values())},
-		{"open", "Still open", q.Get("open"), []string{"true", "false"}},
+		{"outcome", "Outcome", selected("outcome"), names(events.Outcome("").Values())},
+		{"finding", "Finding", selected("finding"), names(events.Finding("").Values())},
+		{"delivery", "Delivery", selected("delivery"), names(events.Delivery("").Values())},
+		{"open", "Still open", selected("open"), []string{"true", "false"}},
 	}
 }
 

@@ -24,11 +24,11 @@ const stillOpen = "open"
 var formats = template.FuncMap{
 	"safe":      render.Safe,
 	"number":    number,
-	"count":     count,
+	"count":     render.Count,
 	"duration":  duration,
 	"indented":  indented,
 	"stamp":     stamp,
-	"turnURL":   turnURL,
+	"turnURL":   TurnURL,
 	"standing":  standing,
 	"outcome":   outcomeName,
 	"listURL":   func(name, value string) string { return listQuery{url.Values{name: {value}}}.url() },
@@ -46,19 +46,13 @@ var formats = template.FuncMap{
 
 func outcomeName(o events.Outcome) string { return cmp.Or(string(o), stillOpen) }
 
-// turnURL keeps ids out of the path, where a browser would resolve "..".
-func turnURL(key events.Key) string {
+// TurnURL returns the address of a turn's page. It keeps ids out of the path,
+// where a browser would resolve "..".
+func TurnURL(key events.Key) string {
 	return "/turn?" + url.Values{"session": {key.Session}, "turn": {key.Turn}}.Encode()
 }
 
 func number(n int) string { return humanize.Comma(int64(n)) }
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return number(n) + " " + noun
-}
 
 func stamp(t time.Time) string { return t.UTC().Format(time.DateTime) }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/api"
 )
 
 // listView is what list.html shows.
@@ -27,11 +28,11 @@ type listView struct {
 
 func (s site) list(r *http.Request) (page, error) {
 	ctx, q := r.Context(), listQuery{r.URL.Query()}
-	if q.dropBlanks() {
+	if q.tidy() {
 		return page{status: http.StatusSeeOther, location: q.url()}, nil
 	}
-	filter, err := q.filter()
-	if err != nil {
+	var query events.TurnsQuery
+	if err := api.DecodeParams(q.Values, &query); err != nil {
 		return page{}, err
 	}
 	version, err := s.listVersion(ctx, shown(r))
@@ -39,8 +40,8 @@ func (s site) list(r *http.Request) (page, error) {
 		return unchanged, err
 	}
 
-	cursor := q.Get("cursor")
-	turns, err := s.source.Turns(ctx, events.TurnsQuery{Filter: filter, Paging: events.Paging{Cursor: cursor}})
+	filter := query.Filter
+	turns, err := s.source.Turns(ctx, query)
 	if err != nil {
 		return page{}, err
 	}
@@ -57,7 +58,7 @@ func (s site) list(r *http.Request) (page, error) {
 		Filter: filter, Chips: q.chips(), Choices: q.choices(), Total: counts.Turns,
 		Facets: facets(q, &counts), Chart: newChart(q, counts.Buckets, interval), Turns: turns.Turns,
 	}
-	if cursor != "" {
+	if query.Cursor != "" {
 		view.Newest = q.with()
 	}
 	if turns.Next != "" {

@@ -19,6 +19,7 @@ type page struct {
 	Title string
 	// Version names the state that the page shows. The script sends it back in
 	// If-None-Match, so that asking about a page that has not changed is cheap.
+	// A page without one is not live.
 	Version string
 	Body    any
 
@@ -30,14 +31,21 @@ type page struct {
 
 var unchanged = page{status: http.StatusNotModified}
 
-// pageFunc serves the page it returns, or else one that explains its error.
-type pageFunc func(*http.Request) (page, error)
-
-func (f pageFunc) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	p, err := f(r)
-	if err != nil {
-		p = errorPage(events.AsError(err))
+// serve answers with the page that build returns, or else one that explains its error.
+func (s site) serve(build func(*http.Request) (page, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		p, err := build(r)
+		if err != nil {
+			p = errorPage(events.AsError(err))
+		}
+		if _, still := s.source.(*Files); still {
+			p.Version = ""
+		}
+		p.write(w)
 	}
+}
+
+func (p page) write(w http.ResponseWriter) {
 	var body bytes.Buffer
 	if p.template != "" {
 		if err := templates.ExecuteTemplate(&body, p.template, p); err != nil {

@@ -36,9 +36,9 @@ type site struct{ source Source }
 func New(source Source) http.Handler {
 	s := site{source}
 	mux := http.NewServeMux()
-	mux.Handle("GET /{$}", pageFunc(s.list))
-	mux.Handle("GET /turn", pageFunc(s.turn))
-	mux.Handle("GET /", pageFunc(notFound))
+	mux.Handle("GET /{$}", s.serve(s.list))
+	mux.Handle("GET /turn", s.serve(s.turn))
+	mux.Handle("GET /", s.serve(notFound))
 	mux.Handle("GET /assets/{file}", http.FileServerFS(assets))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()

@@ -35,7 +35,7 @@ func (w window) Partial() bool { return w.Total > windowSize }
 
 // From returns the address of the window that starts at position.
 func (w window) From(position int) string {
-	return turnURL(w.key) + "&from=" + strconv.Itoa(max(1, position))
+	return TurnURL(w.key) + "&from=" + strconv.Itoa(max(1, position))
 }
 
 // Earlier returns the address of the window before.
@@ -43,6 +43,9 @@ func (w window) Earlier() string { return w.From(w.First - windowSize) }
 
 // Later returns the address of the window after.
 func (w window) Later() string { return w.From(w.Last + 1) }
+
+// Latest returns the address of the window that follows the end of the turn.
+func (w window) Latest() string { return TurnURL(w.key) }
 
 // Link returns the address of an event, in this window if it is here.
 func (w window) Link(position int) string {

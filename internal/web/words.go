@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/render"
 	"github.com/turnkeeper/turnkeeper/projector"
 )
 
@@ -49,7 +50,7 @@ var plainEvents = map[events.Type]string{
 func ending(e *events.Event) string {
 	switch {
 	case e.Stop == events.StopToolUse && e.Calls != nil:
-		return "asks for " + count(*e.Calls, "call")
+		return "asks for " + render.Count(*e.Calls, "call")
 	case e.Stop == events.StopLength:
 		return "runs out of tokens"
 	case e.Stop == events.StopRefusal:

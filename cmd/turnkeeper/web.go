@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/turnkeeper/turnkeeper/internal/httpguard"
+	"github.com/turnkeeper/turnkeeper/internal/listen"
+	"github.com/turnkeeper/turnkeeper/internal/replay"
+	"github.com/turnkeeper/turnkeeper/internal/web"
+)
+
+func webFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.BoolFlag{Name: "web", Usage: "show the turns in a web page on this machine, until Ctrl-C"},
+		&cli.Uint16Flag{Name: "web-port", Usage: "the `PORT` of --web", DefaultText: "a free one"},
+	}
+}
+
+// serveTurns shows replayed turns in the service's web page until it is interrupted.
+func serveTurns(ctx context.Context, cmd *cli.Command, turns []*replay.Turn) (err error) {
+	// A closed terminal must remove the index too: it holds private chats.
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+
+	listener, err := listen.TCP(fmt.Sprint("127.0.0.1:", cmd.Uint16("web-port")), "--web-port", false)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	files, err := web.OpenFiles(ctx, turns)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, files.Close()) }()
+
+	address := listen.URL("http", listener.Addr())
+	if len(turns) == 1 {
+		address += web.TurnURL(turns[0].Key)
+	}
+	fmt.Fprintln(cmd.Root().ErrWriter, "Open this address in a browser. Ctrl-C stops.")
+	fmt.Fprintln(cmd.Root().Writer, address)
+
+	server := &http.Server{Handler: httpguard.Guard{}.Wrap(web.New(files)), ReadHeaderTimeout: 10 * time.Second}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })() // Nothing that it serves is worth waiting for.
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("serve the page: %w", err)
+	}
+	return nil
+}
