@@ -1,0 +1,73 @@
+package codexhost
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/turnkeeper/turnkeeper/client"
+	"github.com/turnkeeper/turnkeeper/codexprojector"
+	"github.com/turnkeeper/turnkeeper/events"
+)
+
+// Options configure a [Host]. Only Send is required.
+type Options struct {
+	// Send posts a text to a session's chat, and returns the chat's id for it, if
+	// any. Its errors mean what those of a [client.Post] do. Calls for different
+	// sessions may overlap.
+	Send func(ctx context.Context, session, text string) (receipt string, err error)
+	// Request answers any other request of Codex's, such as an approval or a
+	// call of one of Tools. By default each is refused with an error.
+	Request func(ctx context.Context, method string, params jsontext.Value) (result any, err error)
+
+	// Thread holds parameters for thread/start, such as "model", "cwd" and
+	// "sandbox". Tools are dynamic tools to offer beside the message tool.
+	Thread map[string]any
+	Tools  []any
+	// MessageTool and Housekeeping are those of [codexprojector.Options].
+	MessageTool  string
+	Housekeeping []string
+
+	// Notice is posted for a fallback, and StallNotice when the model goes quiet
+	// after a progress message. Both have defaults in English.
+	Notice, StallNotice string
+	// Patience is how long a turn whose attempt has ended waits for a service
+	// that does not answer. The default is three seconds.
+	Patience time.Duration
+	// Client configures the Turnkeeper client. The host sets Owns, and Runtime
+	// defaults to "codex".
+	Client client.Options
+}
+
+func (o Options) withDefaults() Options {
+	o.MessageTool = cmp.Or(o.MessageTool, codexprojector.DefaultMessageTool)
+	o.Notice = cmp.Or(o.Notice, "Sorry, I could not finish that. Please try again.")
+	o.StallNotice = cmp.Or(o.StallNotice, "This is taking longer than it should. I am still waiting for the model.")
+	o.Patience = cmp.Or(o.Patience, 3*time.Second)
+	o.Client.Runtime = cmp.Or(o.Client.Runtime, codexprojector.Runtime)
+	if o.Client.OnError == nil {
+		o.Client.OnError = func(err error) { slog.Warn("codex host", "error", err) }
+	}
+	return o
+}
+
+// Input is a user's message, which starts a turn.
+type Input struct {
+	// Session names the conversation. Each one gets a Codex thread of its own,
+	// which lasts as long as the host.
+	Session string
+	// ID is the message's id in the chat, and names the turn. A message that is
+	// delivered again finds its closed turn, and the model is not called.
+	ID   string
+	Text string
+
+	// The rest are those of turn.started, and may be empty.
+	Expect events.Expect
+	Mode   events.Mode
+	Chat   events.Chat
+	Policy string
+	Labels map[string]string
+}
