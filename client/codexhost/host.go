@@ -71,7 +71,7 @@ func Start(ctx context.Context, codex *exec.Cmd, conn *nats.Conn, opts Options) 
 
 func (h *Host) initialize(ctx context.Context) error {
 	err := h.codex.call(ctx, "initialize", object{
-		"clientInfo":   object{"name": "turnkeeper", "version": version.String()},
+		"clientInfo":   object{"name": "turnkeeper", "version": version.Number},
 		"capabilities": object{"experimentalApi": true},
 	}, nil)
 	if err != nil {
