@@ -13,6 +13,7 @@ import (
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/audit"
 	"github.com/turnkeeper/turnkeeper/internal/render"
+	"github.com/turnkeeper/turnkeeper/internal/replay"
 )
 
 func auditCommand() *cli.Command {
@@ -26,7 +27,7 @@ Exits with 1 if it found faults. Otherwise it exits with 2 if a file could not b
 Examples:
    turnkeeper audit ~/.codex/sessions
    turnkeeper audit exports/ --json | jq -r .command`,
-		Flags: append(inputFlags(),
+		Flags: append(append(inputFlags(), webFlags()...),
 			replayPolicyFlag(),
 			&cli.BoolFlag{Name: "json", Usage: "print one JSON object per listed turn, and the totals on stderr"},
 		),
@@ -34,7 +35,7 @@ Examples:
 	}
 }
 
-func runAudit(_ context.Context, cmd *cli.Command) error {
+func runAudit(ctx context.Context, cmd *cli.Command) error {
 	in, err := surveyInput(cmd)
 	if err != nil {
 		return err
@@ -43,10 +44,12 @@ func runAudit(_ context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	options.NoLog = true
+	options.NoLog = !cmd.Bool("web")
 	report := audit.Run(in, options)
+	var listed []*replay.Turn
 	for _, e := range report.Listed {
 		e.Command = replayLine(cmd, e.File, e.Key())
+		listed = append(listed, e.Replayed)
 	}
 
 	if cmd.Bool("json") {
@@ -54,6 +57,9 @@ func runAudit(_ context.Context, cmd *cli.Command) error {
 		printAuditTotals(cmd.Root().ErrWriter, &report)
 	} else {
 		err = printAudit(cmd.Writer, &report)
+	}
+	if err == nil && cmd.Bool("web") && len(listed) > 0 {
+		err = serveTurns(ctx, cmd, listed)
 	}
 	if err != nil {
 		return err

@@ -71,13 +71,13 @@ func runReplay(ctx context.Context, cmd *cli.Command) error {
 		}
 	}
 
-	if cmd.Bool("web") {
-		return serveTurns(ctx, cmd, turns)
-	}
 	if cmd.Bool("json") {
 		err = printViews(cmd.Writer, turns)
-	} else {
+	} else if !cmd.Bool("web") {
 		err = printTimelines(cmd.Writer, turns)
+	}
+	if err == nil && cmd.Bool("web") {
+		err = serveTurns(ctx, cmd, turns)
 	}
 	if err == nil && drifted {
 		return exitCode(exitFound)

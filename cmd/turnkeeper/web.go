@@ -14,6 +14,7 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/internal/httpguard"
 	"github.com/turnkeeper/turnkeeper/internal/listen"
+	"github.com/turnkeeper/turnkeeper/internal/render"
 	"github.com/turnkeeper/turnkeeper/internal/replay"
 	"github.com/turnkeeper/turnkeeper/internal/web"
 )
@@ -46,8 +47,7 @@ func serveTurns(ctx context.Context, cmd *cli.Command, turns []*replay.Turn) (er
 	if len(turns) == 1 {
 		address += web.TurnURL(turns[0].Key)
 	}
-	fmt.Fprintln(cmd.Root().ErrWriter, "Open this address in a browser. Ctrl-C stops.")
-	fmt.Fprintln(cmd.Root().Writer, address)
+	fmt.Fprintf(cmd.Root().ErrWriter, "Showing %s until Ctrl-C at %s\n", render.Count(len(turns), "turn"), address)
 
 	server := &http.Server{Handler: httpguard.Guard{}.Wrap(web.New(files)), ReadHeaderTimeout: 10 * time.Second}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })() // Nothing that it serves is worth waiting for.

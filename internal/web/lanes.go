@@ -113,24 +113,33 @@ func (l *lanes) spans(t *projector.Timeline, kind projector.Lane) (boxes []place
 	return boxes
 }
 
-// states returns a box for each stay of an attempt's machine in one state.
-func (l *lanes) states(t *projector.Timeline) (boxes []placed) {
-	type stay struct {
-		state      events.State
-		start, end int
-	}
-	var stays []stay
+// A stay is the events for which an attempt's machine was in one state.
+type stay struct {
+	state      events.State
+	start, end int
+}
+
+func stays(t *projector.Timeline) (all []stay) {
 	current := map[string]int{}
-	for i := range t.Steps {
-		for _, move := range t.Steps[i].Transitions {
-			if n, running := current[move.Attempt]; running {
-				stays[n].end = i + 1
-			}
-			current[move.Attempt] = len(stays)
-			stays = append(stays, stay{state: move.To, start: i + 1})
+	for _, s := range t.Spans {
+		if s.Lane == projector.LaneAttempt {
+			current[s.ID] = len(all)
+			all = append(all, stay{state: events.StateThinking, start: s.Start})
 		}
 	}
-	for _, s := range stays {
+	for i := range t.Steps {
+		for _, move := range t.Steps[i].Transitions {
+			all[current[move.Attempt]].end = i + 1
+			current[move.Attempt] = len(all)
+			all = append(all, stay{state: move.To, start: i + 1})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b stay) int { return a.start - b.start })
+	return all
+}
+
+func (l *lanes) states(t *projector.Timeline) (boxes []placed) {
+	for _, s := range stays(t) {
 		if s.state == events.StateEnded || s.start == s.end || !l.shows(s.start, s.end) {
 			continue
 		}

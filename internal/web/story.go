@@ -126,7 +126,7 @@ func userBubble(e *events.Event, s *projector.Span) *bubble {
 	case !s.Seen:
 		b.Label, b.Tone = b.Label+" · may have arrived", "doubt"
 	case s.Suppressed != "":
-		b.Label, b.Tone = b.Label+" · should not have been sent: "+string(s.Suppressed), "fault"
+		b.Label, b.Tone = b.Label+" · should not have been sent", "fault"
 	case s.Reply:
 		b.Label, b.Tone = b.Label+" · counts as the reply", "delivered"
 	case s.Name == string(events.KindNotice):

@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/turnkeeper/turnkeeper/events"
@@ -24,9 +23,9 @@ func describe(e *events.Event, s *projector.Span) string {
 	case events.ToolFinished:
 		return phrase("Tool", spanName(s), "finishes:", string(e.Status)) + when(e.Terminal, ", terminal")
 	case events.SendStarted:
-		return phrase("The", sender(s), "sends its", sendName(s), when(s.To == events.ToOther, "to another conversation"))
+		return phrase("The", sender(s), "asks to send its", sendName(s), when(s.To == events.ToOther, "to another conversation"))
 	case events.SendFinished:
-		return fmt.Sprintf("The %s's %s: %s", sender(s), sendName(s), e.Status) + when(e.Retryable, ", retryable")
+		return phrase("The", sendName(s), sendEndings[e.Status]) + when(e.Retryable, ", retryable")
 	case events.WaitStarted:
 		return "A wait begins: " + s.Name
 	case events.WaitEnded:
@@ -47,10 +46,17 @@ var plainEvents = map[events.Type]string{
 	events.Tick:            "Time passes",
 }
 
+var sendEndings = map[events.Status]string{
+	events.StatusDelivered: "is delivered",
+	events.StatusFailed:    "fails",
+	events.StatusPartial:   "is delivered in part",
+	events.StatusUnknown:   "may or may not have arrived",
+}
+
 func ending(e *events.Event) string {
 	switch {
 	case e.Stop == events.StopToolUse && e.Calls != nil:
-		return "asks for " + render.Count(*e.Calls, "call")
+		return "makes " + render.Count(*e.Calls, "tool call")
 	case e.Stop == events.StopLength:
 		return "runs out of tokens"
 	case e.Stop == events.StopRefusal:
