@@ -135,9 +135,11 @@ func (j *itemJSON) sendResult() result {
 			texts = append(texts, content.texts()...)
 		}
 	}
+	// An MCP server's failure is in the result or the error, and a host's in the content.
+	answered := len(texts) > 0 || j.Result.present() || j.Error.present() && strings.EqualFold(j.Type, "mcpToolCall")
 	status := j.toolStatus()
 	switch {
-	case status == events.StatusError && len(texts) == 0 && !j.Result.present() && !j.Error.present():
+	case status == events.StatusError && !answered:
 		// Codex stopped waiting. The host may have sent it all the same.
 		return result{status: events.StatusUnknown}
 	case status != events.StatusOK || j.Success != nil && !*j.Success:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/turnkeeper/turnkeeper/codexprojector"
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/logfile"
 	"github.com/turnkeeper/turnkeeper/internal/render"
@@ -14,10 +15,20 @@ import (
 
 // inputFlags are those of every command that reads log files.
 func inputFlags() []cli.Flag {
+	format := &cli.StringFlag{Name: "format", Usage: "read files as `FORMAT` instead of detecting it: " + listOf(logfile.Format("").Values())}
+	return append([]cli.Flag{format}, turnFlags()...)
+}
+
+// turnFlags say what a runtime's own record of a turn does not.
+func turnFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "format", Usage: "read files as `FORMAT` instead of detecting it: " + listOf(logfile.Format("").Values())},
-		&cli.StringFlag{Name: "mode", Usage: "the reply `MODE` of turns whose file does not say: " + listOf(events.Mode("").Values())},
-		&cli.StringFlag{Name: "chat", Usage: "the `KIND` of chat of turns whose file does not say: " + listOf(events.Chat("").Values())},
+		&cli.StringFlag{Name: "message-tool", Usage: "`NAME` of the tool with which Codex posts to the chat", DefaultText: codexprojector.DefaultMessageTool},
+		&cli.StringSliceFlag{
+			Name: "housekeeping", Usage: "`NAME` of a Codex tool that tells the model nothing, beside " +
+				listOf(codexprojector.DefaultHousekeeping()) + "; repeat it for each",
+		},
+		&cli.StringFlag{Name: "mode", Usage: "the reply `MODE` of turns that do not say: " + listOf(events.Mode("").Values())},
+		&cli.StringFlag{Name: "chat", Usage: "the `KIND` of chat of turns that do not say: " + listOf(events.Chat("").Values())},
 	}
 }
 
@@ -27,6 +38,8 @@ func inputOptions(cmd *cli.Command) (o logfile.Options, err error) {
 		return o, fmt.Errorf("name at least one file, or - for standard input; see %s --help", cmd.FullName())
 	}
 	o.Warn = func(message string) { warn(cmd, message) }
+	o.MessageTool = cmd.String("message-tool")
+	o.Housekeeping = append(codexprojector.DefaultHousekeeping(), cmd.StringSlice("housekeeping")...)
 	if o.Format, err = listedFlag(cmd, "format", o.Format.Values()); err != nil {
 		return o, err
 	}

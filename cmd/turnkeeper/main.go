@@ -45,6 +45,7 @@ func rootCommand() *cli.Command {
 			replayCommand(),
 			auditCommand(),
 			diffCommand(),
+			codexCommand(),
 			versionCommand(),
 		},
 		Action: func(_ context.Context, cmd *cli.Command) error {

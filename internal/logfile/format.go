@@ -39,6 +39,7 @@ type reader struct {
 func readers() []reader {
 	return []reader{
 		nativeReader,
+		codexRolloutReader, codexExecReader, codexTraceReader,
 	}
 }
 

@@ -30,6 +30,10 @@ type Options struct {
 	// Mode and Chat fill in what the file does not say.
 	Mode events.Mode
 	Chat events.Chat
+	// MessageTool and Housekeeping name the tools of a Codex host, where they
+	// are not the usual ones.
+	MessageTool  string
+	Housekeeping []string
 	// Warn is told what was read past, such as a last line that is cut off. It
 	// may be nil. A format's reader may always call it, and need not name the file.
 	Warn func(message string)
