@@ -33,6 +33,7 @@ const (
 	processRunning = "Process running with session ID"
 	outputHeading  = "Output:"
 	noSuchTool     = "unsupported call"
+	hostRefused    = "dynamic tool request failed"
 	// maxHeading is more than enough of an output to hold the lines before outputHeading.
 	maxHeading = 512
 )
@@ -98,7 +99,7 @@ func (t *turn) rawOutput(c *call, output view) {
 	case c.status != "":
 	case c.isSend():
 		otherwise := events.StatusUnknown
-		if strings.HasPrefix(heading(output), noSuchTool) {
+		if said := heading(output); strings.HasPrefix(said, noSuchTool) || strings.HasPrefix(said, hostRefused) {
 			otherwise = events.StatusFailed
 		}
 		t.finishSend(c, verdict(otherwise, output.texts()...))
