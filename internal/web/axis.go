@@ -10,7 +10,7 @@ import (
 // Widths on the axis, in pixels. A wider page stretches them.
 const (
 	columnWidth = 28
-	axisMargin  = 10
+	axisMargin  = 18
 	// gapPerDecade is the room that each tenfold of time between two events adds.
 	gapPerDecade = 12
 	gapUnit      = 10 * time.Millisecond

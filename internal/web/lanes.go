@@ -160,7 +160,7 @@ func (l *lanes) decisions(t *projector.Timeline) (boxes []placed) {
 		for _, d := range step.Decisions {
 			b := box{Label: fmt.Sprint(d.Number, " ", d.Kind), Tip: d.Explanation, Tone: "decision", Decision: d.Number}
 			width := float64(charWidth * (len(b.Label) + 1))
-			left := max(0, min(l.left(d.Cause)+(l.column()-width)/2, l.Width-width))
+			left := max(0, min(l.left(d.Cause)+(l.column()-width)/2, l.Width-width-lanePadding))
 			boxes = append(boxes, placed{b, left, left + width})
 		}
 	}

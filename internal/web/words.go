@@ -13,7 +13,7 @@ import (
 func describe(e *events.Event, s *projector.Span) string {
 	switch e.Type {
 	case events.AttemptStarted:
-		return phrase("Attempt", s.ID, "starts", when(s.Name != string(events.PurposeMain), "as a "+s.Name), when(e.Model != "", "on "+e.Model))
+		return phrase("Attempt", s.ID, "starts", when(s.Name != string(events.PurposeMain), "("+s.Name+")"), when(e.Model != "", "on "+e.Model))
 	case events.AttemptEnded:
 		return phrase("Attempt", s.ID, "ends:", string(e.Status)) + when(e.Retryable, ", retryable") + when(e.WillRetry, ", and the runtime will retry")
 	case events.ResponseEnded:

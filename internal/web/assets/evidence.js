@@ -30,6 +30,15 @@ function light() {
   }
 }
 
+/** Scrolls a wide timeline, and nothing else, to the last of the evidence. */
+function reveal() {
+  const track = document.querySelector(".track");
+  const column = [...document.querySelectorAll(".column.lit")].at(-1)?.getBoundingClientRect();
+  if (!track || !column) return;
+  const view = track.getBoundingClientRect();
+  if (column.left < view.left || column.right > view.right) track.scrollLeft += column.right - view.right + view.width / 5;
+}
+
 /** @param {Event} event */
 function point(event) {
   const number = decisionAt(event.target);
@@ -50,6 +59,7 @@ document.addEventListener("click", (event) => {
   pinned = number === pinned && !followed ? undefined : number;
   pointed = pinned;
   light();
+  reveal();
 });
 
 document.addEventListener("keydown", (event) => {
@@ -59,3 +69,4 @@ document.addEventListener("keydown", (event) => {
 });
 
 light();
+reveal();
