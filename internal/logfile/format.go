@@ -40,6 +40,8 @@ func readers() []reader {
 	return []reader{
 		nativeReader,
 		codexRolloutReader, codexExecReader, codexTraceReader,
+		openclawReader,
+		openclawDatabaseReader,
 	}
 }
 
