@@ -13,7 +13,10 @@ import (
 const maxBytes = 700 << 10
 
 // Budget is the room left on a page.
-type Budget struct{ limit, items, bytes int }
+type Budget struct {
+	limit, items, bytes int
+	full                bool
+}
 
 // NewBudget checks a query's limit.
 func NewBudget(p events.Paging) (*Budget, error) {
@@ -29,11 +32,15 @@ func (b *Budget) Limit() int { return b.limit }
 // Take makes room for an item if there is any. The first always fits.
 func (b *Budget) Take(size int) bool {
 	if b.items == b.limit || b.items > 0 && b.bytes+size > maxBytes {
+		b.full = true
 		return false
 	}
 	b.items, b.bytes = b.items+1, b.bytes+size
 	return true
 }
+
+// Full reports whether an item has been turned away.
+func (b *Budget) Full() bool { return b.full }
 
 // Kind keeps one query's cursor from being taken for another's.
 type Kind byte

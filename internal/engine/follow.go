@@ -1,0 +1,198 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"go.uber.org/zap"
+
+	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/store"
+)
+
+const (
+	// saveEvery bounds how much a crash makes a follower repeat.
+	saveEvery = time.Second
+	// gatherFor lets commits add up, so that a busy log is read in batches.
+	gatherFor  = 20 * time.Millisecond
+	maxBackoff = 30 * time.Second
+)
+
+var decisionPrefix = []byte(`{"type":"decision"`)
+
+// Follow calls handle for each decision committed to a partition that this
+// instance owns: in log order, one at a time, off the commit path, and at least
+// once across restarts and takeovers. Decisions are in their logged form, and
+// imported ones are left out.
+//
+// The name, of letters, digits, - and _, keys a durable cursor. A new name starts
+// where the log ended when the engine started. Follow moves on when handle
+// returns nil and otherwise tries again. It returns nil when ctx ends or the
+// engine closes.
+func (e *Engine) Follow(ctx context.Context, name string, handle func(context.Context, events.Decision) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(e.ctx, cancel)()
+	feeds := make([]*feed, len(e.runners))
+	for i, r := range e.runners {
+		feeds[i] = &feed{runner: r, key: fmt.Sprintf("follow.%s.%d", name, i), handle: handle}
+	}
+	defer func() {
+		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		for _, f := range feeds {
+			_ = f.save(last) // At worst the next run repeats a little.
+		}
+	}()
+	for backoff := gatherFor; ; {
+		var failed error
+		for _, f := range feeds {
+			failed = errors.Join(failed, f.advance(ctx))
+		}
+		switch {
+		case errors.Is(failed, jetstream.ErrInvalidKey):
+			return events.Errorf(events.ErrInternal, "%q cannot name a cursor", name)
+		case failed != nil && ctx.Err() == nil:
+			e.c.Log.Warn("following the log failed; trying again", zap.String("name", name), zap.Error(failed))
+			backoff = min(max(2*backoff, retryEvery), maxBackoff)
+		default:
+			backoff = gatherFor
+			wait, cancel := context.WithTimeout(ctx, saveEvery)
+			_ = e.advanced.until(wait, func() bool { return slices.ContainsFunc(feeds, (*feed).behind) })
+			cancel()
+		}
+		if !sleep(ctx, backoff) {
+			return nil
+		}
+	}
+}
+
+// feed is one follower's place in one partition.
+type feed struct {
+	*runner
+	key    string
+	handle func(context.Context, events.Decision) error
+
+	// loaded is false whenever another instance may have moved the cursor.
+	exists, loaded bool
+	// done is the last commit handled whole, and handled counts decisions of the next.
+	done, saved uint64
+	handled     int
+	savedAt     time.Time
+	decoder     events.Decoder
+}
+
+func (f *feed) behind() bool { return f.owned.Load() && (!f.loaded || f.done < f.status.Load().seq) }
+
+// advance handles up to saveEvery's worth of decisions, so that each partition gets its turn.
+func (f *feed) advance(ctx context.Context) error {
+	if f.exists && !f.owned.Load() {
+		err := f.save(ctx)
+		f.loaded = false
+		return err
+	}
+	if !f.loaded {
+		if err := f.load(ctx); err != nil || !f.loaded {
+			return err
+		}
+	}
+	err := f.read(ctx, time.Now().Add(saveEvery))
+	if time.Since(f.savedAt) >= saveEvery {
+		err = errors.Join(err, f.save(ctx))
+	}
+	return err
+}
+
+func (f *feed) read(ctx context.Context, until time.Time) error {
+	s := f.status.Load()
+	if f.done+1 < s.horizon.Floor {
+		f.logger.Warn("retention purged commits before they were followed", zap.String("cursor", f.key))
+		f.done, f.handled = s.horizon.Floor-1, 0
+	}
+	for c, err := range f.log.Read(ctx, f.done+1, s.seq, s.horizon.Lost) {
+		if lost, ok := errors.AsType[*store.LostError](err); ok {
+			f.logger.Error("passing over a lost commit; run turnkeeper verify", zap.String("cursor", f.key), zap.Error(err))
+			f.done, f.handled = lost.Seq, 0
+			continue
+		}
+		if err == nil {
+			err = f.deliver(ctx, c)
+		}
+		if err != nil {
+			return err
+		}
+		if f.done, f.handled = c.Seq, 0; time.Now().After(until) || !f.owned.Load() {
+			break
+		}
+	}
+	return nil
+}
+
+func (f *feed) deliver(ctx context.Context, c *store.Commit) error {
+	n := 0
+	for _, entry := range c.Entries {
+		for line := range bytes.Lines(entry.Lines) {
+			if entry.Imported || !bytes.HasPrefix(line, decisionPrefix) {
+				continue
+			}
+			if n++; n <= f.handled {
+				continue
+			}
+			r, err := f.decoder.Record(line)
+			if err == nil {
+				err = f.handle(ctx, *r.Decision)
+			}
+			if err != nil {
+				return err
+			}
+			f.handled = n
+		}
+	}
+	return nil
+}
+
+// load reads the cursor. Every instance makes sure of one for every partition,
+// or a new owner would start a new name after what the last one left unhandled.
+func (f *feed) load(ctx context.Context) error {
+	state := f.engine.store.State
+	entry, err := state.Get(ctx, f.key)
+	if errors.Is(err, jetstream.ErrKeyNotFound) {
+		if _, err = state.Create(ctx, f.key, strconv.AppendUint(nil, f.startSeq, 10)); err == nil || errors.Is(err, jetstream.ErrKeyExists) {
+			entry, err = state.Get(ctx, f.key)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("read cursor %s: %w", f.key, err)
+	}
+	if f.exists = true; !f.owned.Load() {
+		return nil
+	}
+	last, err := f.log.Last(ctx)
+	if err != nil {
+		return err
+	}
+	f.saved, err = strconv.ParseUint(string(entry.Value()), 10, 64)
+	f.done, f.handled, f.loaded = f.saved, 0, true
+	if err != nil || f.saved > last {
+		f.logger.Warn("a cursor is past the end of the log; following from where it now ends", zap.String("cursor", f.key))
+		f.done = f.startSeq
+	}
+	return nil
+}
+
+func (f *feed) save(ctx context.Context) error {
+	if !f.loaded || f.done == f.saved {
+		return nil
+	}
+	if _, err := f.engine.store.State.PutString(ctx, f.key, strconv.FormatUint(f.done, 10)); err != nil {
+		return fmt.Errorf("save cursor %s: %w", f.key, err)
+	}
+	f.saved, f.savedAt = f.done, time.Now()
+	return nil
+}

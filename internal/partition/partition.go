@@ -1,0 +1,144 @@
+// Package partition is the state machine of one partition of the log. It either
+// follows the log, folding what was committed, or leads it: stepping requests
+// and timers into a draft, committing that, and only then answering.
+//
+// It has no goroutine and no clock. One caller drives it and tells it the time,
+// which is how the simulation runs this same code from a seed.
+package partition
+
+import (
+	"container/list"
+	"context"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/index"
+	"github.com/turnkeeper/turnkeeper/settlement"
+	"github.com/turnkeeper/turnkeeper/store"
+)
+
+// Config is what a partition works with.
+type Config struct {
+	Log      *store.Log
+	Index    Index
+	Sink     Sink
+	Policies *settlement.Policies
+	Logger   *zap.Logger
+	// Shared means that another process may lead without this one knowing. Even
+	// a refusal or a repeat then waits for a commit, which the fence can stop.
+	Shared bool
+	// Cached is how many turns without timers stay in memory.
+	Cached int
+}
+
+// Index is the part of [index.Index] that a partition reads. The caller does the
+// writing, with what [Partition.Flush] returns.
+type Index interface {
+	Checkpoint(partition int) (index.Checkpoint, error)
+	Reset(partition int) error
+	Find(events.Key) (*index.Stored, error)
+	Live(ctx context.Context, partition int) ([]index.Ref, error)
+	Expired(partition int, floor uint64, cutoff time.Time, limit int) (keep uint64, expired int, err error)
+}
+
+// Sink hears of what this partition commits. What it is given is valid only
+// during the call.
+type Sink interface {
+	// Committed comes before the commit's answers, and the others after them.
+	Committed(Report)
+	Event(key events.Key, line []byte)
+	Decision(*events.Decision)
+}
+
+// Report describes a commit that is on disk.
+type Report struct {
+	Seq             uint64
+	Requests, Bytes int
+	// Records holds what was decided here. Imported counts the events of history.
+	Records  []events.Record
+	Imported int
+	// TimerLate is how overdue the latest of the commit's timers was.
+	TimerLate time.Duration
+}
+
+// Partition is not safe for concurrent use. Between [Partition.Do] or
+// [Partition.Fire] and the next [Partition.Commit] its turns run ahead of the
+// log, and no other method that reads or changes them may be called.
+type Partition struct {
+	c Config
+
+	// seq and sum are those of the last commit folded.
+	seq     uint64
+	sum     uint32
+	horizon store.Horizon
+	purged  uint64
+
+	// turns holds every turn that is live or that the index has yet to hold, so
+	// a turn that is in neither place does not exist.
+	turns     map[events.Key]*turn
+	live      int
+	cache     list.List
+	cacheSize int
+
+	dirty, flushing  []*turn
+	indexed, offered index.Checkpoint
+
+	leading bool
+	// unsure is true from a failed append until one succeeds.
+	unsure bool
+	draft  draft
+	timers timers
+
+	decoder events.Decoder
+}
+
+// Seq returns the number of the last commit that the partition holds.
+func (p *Partition) Seq() uint64 { return p.seq }
+
+// Horizon returns what is gone from the log on purpose.
+func (p *Partition) Horizon() store.Horizon { return p.horizon }
+
+// Live counts the turns that have timers.
+func (p *Partition) Live() int { return p.live }
+
+// Leading reports whether the partition takes jobs.
+func (p *Partition) Leading() bool { return p.leading }
+
+// Read returns where a turn is in the log and, if view is true, its state.
+func (p *Partition) Read(ctx context.Context, key events.Key, view bool) (row index.Row, err error) {
+	if t := p.turns[key]; t != nil && (t.state != nil || t.Damaged || t.dirty || t.flushing) {
+		if err = p.load(ctx, t); err == nil && view && !t.Damaged {
+			row.View = t.state.View()
+		}
+		row.Ref = t.Ref
+	} else {
+		var stored *index.Stored
+		if stored, err = p.lookUp(key); err == nil && stored == nil {
+			return row, events.Errorf(events.ErrNotFound, "there is no turn %q in session %q", key.Turn, key.Session)
+		}
+		if err == nil {
+			if row.Ref = stored.Ref; view && !row.Damaged {
+				row.View, err = stored.View()
+			}
+		}
+	}
+	switch {
+	case err != nil:
+		return row, Unavailable(err)
+	case row.Damaged:
+		return row, Damaged(key)
+	}
+	return row, nil
+}
+
+// Unavailable is the answer when the log or the index fails.
+func Unavailable(cause error) *events.Error {
+	return events.Errorf(events.ErrUnavailable, "%v; it is safe to try again", cause)
+}
+
+// Damaged is the answer for a turn that has lost part of its log.
+func Damaged(key events.Key) *events.Error {
+	return events.Errorf(events.ErrDamaged, "part of the log of turn %q in session %q is lost; run turnkeeper verify", key.Turn, key.Session)
+}

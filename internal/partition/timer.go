@@ -1,0 +1,107 @@
+package partition
+
+import (
+	"container/heap"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/settlement"
+)
+
+// timerShare is how many timers may fire into a draft that requests have filled.
+const timerShare = 256
+
+// NextTimer returns when [Partition.Fire] next has work, if ever.
+func (p *Partition) NextTimer() (time.Time, bool) {
+	if len(p.timers) == 0 {
+		return time.Time{}, false
+	}
+	return p.timers[0].due(), true
+}
+
+// Fire adds to the draft a tick for each turn whose deadline has passed.
+func (p *Partition) Fire(ctx context.Context, now time.Time) {
+	for n := 0; len(p.timers) > 0 && !p.timers[0].due().After(now) && (n < timerShare || !p.Full()); n++ {
+		// The commit schedules the turn again.
+		t, _ := heap.Pop(&p.timers).(*turn)
+		if err := p.load(ctx, t); err != nil {
+			p.draft.err = err
+			return
+		}
+		if t.Damaged {
+			continue
+		}
+		mark := p.draft.mark()
+		if err := guard(func() error { return p.tick(t, now) }); err != nil {
+			p.logTurn("turn's timers are stopped until its next event", t, err)
+			p.undo(mark, t)
+		}
+	}
+}
+
+func (p *Partition) tick(t *turn, now time.Time) error {
+	// A request in this draft may have moved the deadline.
+	if deadline, ok := settlement.Deadline(t.state); !ok || deadline.After(now) {
+		return nil
+	}
+	before := len(p.draft.records)
+	if err := p.step(t, []events.Event{{Type: events.Tick, Session: t.Key.Session, Turn: t.Key.Turn}}, now); err != nil {
+		return err
+	}
+	if len(p.draft.records) < before+2 {
+		return errors.New("a tick fired no timer")
+	}
+	p.draft.late = max(p.draft.late, now.Sub(t.due()))
+	return nil
+}
+
+// schedule puts a turn in its place among the timers, which only a leader keeps.
+func (p *Partition) schedule(t *turn) {
+	switch wanted := p.leading && t.Live; {
+	case wanted && t.slot == 0:
+		heap.Push(&p.timers, t)
+	case wanted:
+		heap.Fix(&p.timers, t.slot-1)
+	case t.slot != 0:
+		heap.Remove(&p.timers, t.slot-1)
+	}
+}
+
+func (t *turn) due() time.Time {
+	if t.hold.After(t.deadline) {
+		return t.hold
+	}
+	return t.deadline
+}
+
+// timers is a heap of turns, the next one due first.
+type timers []*turn
+
+func (h timers) Len() int { return len(h) }
+
+func (h timers) Less(i, j int) bool {
+	if order := h[i].due().Compare(h[j].due()); order != 0 {
+		return order < 0
+	}
+	return h[i].ID < h[j].ID
+}
+
+func (h timers) Swap(i, j int) {
+	h[i], h[j] = h[j], h[i]
+	h[i].slot, h[j].slot = i+1, j+1
+}
+
+func (h *timers) Push(x any) {
+	t, _ := x.(*turn)
+	*h = append(*h, t)
+	t.slot = len(*h)
+}
+
+func (h *timers) Pop() any {
+	last := len(*h) - 1
+	t := (*h)[last]
+	(*h)[last], *h, t.slot = nil, (*h)[:last], 0
+	return t
+}
