@@ -42,6 +42,7 @@ func rootCommand() *cli.Command {
 		Name:  "turnkeeper",
 		Usage: "decide how a chat agent's turn ends: one reply, one notice, or an alert that says why not",
 		Commands: []*cli.Command{
+			serveCommand(),
 			replayCommand(),
 			auditCommand(),
 			diffCommand(),

@@ -1,0 +1,77 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"go.uber.org/zap"
+
+	"github.com/turnkeeper/turnkeeper/internal/datadir"
+	"github.com/turnkeeper/turnkeeper/internal/embedded"
+)
+
+const (
+	reconnectWait = 250 * time.Millisecond
+	// pingEvery notices a server that has hung within about ten seconds.
+	pingEvery  = 3 * time.Second
+	flushLimit = time.Second
+)
+
+// startServer starts the embedded server, unless another NATS is to be used.
+func (s *Service) startServer(dir *datadir.Dir) (err error) {
+	c := s.config
+	if c.NATS != nil {
+		s.log.Info("an answer means on disk only if every NATS server runs with sync_interval: always")
+		return nil
+	}
+	if c.Replicas > 1 {
+		return errors.New("the embedded NATS server keeps one copy; --replicas needs a cluster, named with --nats")
+	}
+	s.server, err = embedded.Start(embedded.Config{
+		Dir: dir.Log(), Listen: c.NATSListen, Token: c.Token, TLS: c.TLS, Subjects: c.Subjects, Log: s.log,
+	})
+	if err != nil {
+		return err
+	}
+	s.onClose(func(context.Context) error {
+		s.server.Close()
+		return nil
+	})
+	return nil
+}
+
+// connect opens one of the service's own connections. Its inboxes lie under the
+// service's prefix, out of reach of clients that may subscribe to _INBOX.>.
+func (s *Service) connect(name string) (*nats.Conn, error) {
+	log := s.log.With(zap.String("connection", name))
+	options := []nats.Option{
+		nats.CustomInboxPrefix(string(s.config.Subjects) + ".inbox"),
+		nats.ReconnectWait(reconnectWait),
+		nats.NoCallbacksAfterClientClose(),
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { log.Warn("lost the connection to NATS", zap.Error(err)) }),
+		nats.ReconnectHandler(func(c *nats.Conn) { log.Info("reconnected to NATS", zap.String("server", c.ConnectedServerName())) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("NATS reported an error", zap.Error(err)) }),
+		nats.ClosedHandler(func(c *nats.Conn) { s.fail(fmt.Errorf("NATS closed the connection for good: %w", c.LastError())) }),
+	}
+	var conn *nats.Conn
+	var err error
+	if s.server != nil {
+		conn, err = s.server.Connect(name, options...)
+	} else {
+		conn, err = s.config.NATS.Connect(name, append(options, nats.PingInterval(pingEvery))...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.onClose(func(context.Context) error {
+		if conn.IsConnected() {
+			_ = conn.FlushTimeout(flushLimit) // A caller whose answer is lost asks again.
+		}
+		conn.Close()
+		return nil
+	})
+	return conn, nil
+}
