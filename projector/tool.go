@@ -17,30 +17,6 @@ type Tool struct {
 	terminal bool
 }
 
-// Ending says when and how a call finished. Some endings can be corrected.
-type Ending struct {
-	// Start is the call's first mention, and End its latest ending.
-	Start, End int
-	Status     events.Status
-
-	firstEnd int
-}
-
-// Open reports whether the call has started and not finished.
-func (c *Ending) Open() bool { return c.End == 0 }
-
-func (c *Ending) finish(position int, status events.Status) {
-	c.End, c.Status, c.firstEnd = position, status, cmp.Or(c.firstEnd, position)
-}
-
-// said returns the position of the ending that a repeat with this status repeats.
-func (c *Ending) said(status events.Status) int {
-	if status == c.Status {
-		return c.End
-	}
-	return c.firstEnd
-}
-
 // takes reports whether a tool.finished with this status says anything new.
 func (c *Tool) takes(status events.Status) bool {
 	return c.Open() || c.Status == events.StatusBackground && status != events.StatusBackground

@@ -123,7 +123,7 @@ func (t *Turn) Outcome() events.Outcome {
 // Live reports whether the turn needs timers: it is open, or a cancel is still
 // pending. Imported history does not.
 func (t *Turn) Live() bool {
-	return t.position > 0 && !t.imported && (t.Open() || t.PendingCancel() != nil)
+	return t.Policy != nil && !t.imported && (t.Open() || t.PendingCancel() != nil)
 }
 
 // Apply folds the next record of the turn's log. After an error the turn must be

@@ -77,6 +77,9 @@ func ParsePolicies(text []byte) (*Policies, error) {
 	if err := check(&file.Policy); err != nil {
 		return nil, err
 	}
+	if kind := meta.Type("policies"); kind != "" && kind != "Hash" {
+		return nil, errors.New("policies: write each named policy as a [policies.NAME] table")
+	}
 	p := &Policies{base: file.Policy, named: map[string]*events.Policy{}}
 	for _, name := range slices.Sorted(maps.Keys(file.Policies)) {
 		policy := p.base

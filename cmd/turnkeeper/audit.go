@@ -92,6 +92,6 @@ func printAuditTotals(w io.Writer, report *audit.Report) {
 	for _, f := range audit.Fault("").Values() {
 		counts = append(counts, fmt.Sprintf("%d %s", report.Count(f), f))
 	}
-	fmt.Fprintf(w, "Read %s.\n%s with faults: %s.\nWasted %s of %s.\n", describeCoverage(report.Turns, report.Coverage),
-		render.Count(len(report.Listed), "turn"), strings.Join(counts, ", "), render.Cost(report.Wasted), render.Cost(report.Spent))
+	fmt.Fprintf(w, "Read %s.\n%s with faults: %s.\nSpent %s; wasted %s.\n", describeCoverage(report.Turns, report.Coverage),
+		render.Count(len(report.Listed), "turn"), strings.Join(counts, ", "), render.Cost(report.Spent), render.Cost(report.Wasted))
 }

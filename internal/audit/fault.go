@@ -73,6 +73,30 @@ func whyDuplicate(t *events.Turn) string {
 	}
 }
 
+// leftAt says where each reason for a recovery leaves the user, and remedy what
+// that kind of decision would have produced.
+var (
+	leftAt = map[events.Reason]string{
+		events.ReasonClosingText: "The model wrote an answer",
+		events.ReasonTruncated:   "The model wrote part of an answer",
+		events.ReasonResend:      "A send failed",
+		events.ReasonFailed:      "The attempt failed",
+		events.ReasonInterrupted: "The attempt failed part way",
+		events.ReasonNoAnswer:    "The model stopped without saying how its work ended",
+		events.ReasonResumed:     "What the attempt was waiting for is over",
+		events.ReasonEndedEarly:  "The attempt ended before the model was done",
+		events.ReasonTextNotSent: "The model's answer stayed private, as text that it never sent",
+		events.ReasonEmpty:       "The model did nothing and gave no answer",
+	}
+	remedy = map[events.DecisionKind]string{
+		events.Deliver:  "post of it",
+		events.Fallback: "notice to the user",
+		events.Finalize: "answer from a finalizer",
+		events.Continue: "attempt that went on to an answer",
+		events.Retry:    "answer from a retry",
+	}
+)
+
 // whySilent tells the last thing that was decided about the reply.
 func whySilent(t *events.Turn) string {
 	for _, d := range slices.Backward(t.Decisions) {
@@ -81,7 +105,7 @@ func whySilent(t *events.Turn) string {
 			return d.Explanation
 		case events.Deliver, events.Fallback, events.Finalize, events.Continue, events.Retry:
 			if t.Open() {
-				return fmt.Sprintf("%s The log shows no result of that (%s at event %d).", d.Explanation, d.Code(), d.Cause)
+				return fmt.Sprintf("%s, and the log shows no %s after event %d.", leftAt[d.Reason], remedy[d.Kind], d.Cause)
 			}
 		default:
 		}
