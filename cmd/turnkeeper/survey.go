@@ -74,10 +74,13 @@ func replayLine(cmd *cli.Command, file string, key events.Key) string {
 		file = "./" + file
 	}
 	words := []string{"turnkeeper", "replay", shellWord(file), "--turn", shellWord(key.Turn)}
-	for _, flag := range []string{"format", "mode", "chat", "policy"} {
+	for _, flag := range []string{"format", "mode", "chat", "policy", "message-tool"} {
 		if value := cmd.String(flag); value != "" {
 			words = append(words, "--"+flag, shellWord(value))
 		}
+	}
+	for _, tool := range cmd.StringSlice("housekeeping") {
+		words = append(words, "--housekeeping", shellWord(tool))
 	}
 	return strings.Join(words, " ")
 }

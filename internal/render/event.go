@@ -55,7 +55,8 @@ func finality(e *events.Event) string {
 	}
 }
 
-func describeMark(m *events.Mark) string {
+// Mark says what a mark changed, or nothing for one that only keeps the books.
+func Mark(m *events.Mark) string {
 	switch m.Kind {
 	case events.MarkUnclaimed:
 		return "not claimed first; it would have been suppressed as " + string(m.Reason)

@@ -68,7 +68,7 @@ func (p printer) step(s *projector.Step) {
 	}
 	fmt.Fprintln(p, strings.TrimRight(line, " "))
 	for _, m := range s.Marks {
-		if said := describeMark(&m); said != "" {
+		if said := Mark(&m); said != "" {
 			fmt.Fprintf(p, "%s%s\n", indent, p.Faint(Safe(said)))
 		}
 	}
