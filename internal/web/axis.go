@@ -9,8 +9,10 @@ import (
 
 // Widths on the axis, in pixels. A wider page stretches them.
 const (
-	columnWidth = 28
-	axisMargin  = 18
+	columnWidth = 36
+	// A short turn widens its columns to fill leastWidth.
+	leastWidth = 660
+	axisMargin = 18
 	// gapPerDecade is the room that each tenfold of time between two events adds.
 	gapPerDecade = 12
 	gapUnit      = 10 * time.Millisecond
@@ -25,6 +27,7 @@ const (
 type axis struct {
 	window  window
 	lefts   []float64
+	step    float64 // the width of a column
 	Width   float64
 	Columns []column
 	Gaps    []gap
@@ -45,29 +48,21 @@ type gap struct {
 }
 
 func newAxis(steps []projector.Step, w window) *axis {
-	a := &axis{window: w, Width: axisMargin}
+	a := &axis{window: w, Width: axisMargin, step: float64(max(columnWidth, leastWidth/len(steps)))}
 	pause := func(i int) time.Duration { return max(0, steps[i].Event.At.Sub(steps[max(0, i-1)].Event.At)) }
 	for i := range steps {
 		a.Width += math.Round(gapPerDecade * math.Log10(1+float64(pause(i))/float64(gapUnit)))
 		a.lefts = append(a.lefts, a.Width)
-		a.Width += a.column()
+		a.Width += a.step
 	}
 	a.Width += axisMargin
 	for i, left := range a.lefts {
-		a.Columns = append(a.Columns, column{a.extent(left, left+a.column()), w.First + i})
+		a.Columns = append(a.Columns, column{a.extent(left, left+a.step), w.First + i})
 		if length := pause(i); length >= labelledGap {
-			a.Gaps = append(a.Gaps, gap{a.extent(a.lefts[i-1]+a.column(), left), length, length >= longGap})
+			a.Gaps = append(a.Gaps, gap{a.extent(a.lefts[i-1]+a.step, left), length, length >= longGap})
 		}
 	}
 	return a
-}
-
-// column is wide enough for the event's number.
-func (a *axis) column() float64 {
-	if a.window.Last >= 1000 {
-		return columnWidth * 1.5
-	}
-	return columnWidth
 }
 
 // left returns where an event's column begins. The edges stand for events
@@ -83,7 +78,7 @@ func (a *axis) left(position int) float64 {
 	}
 }
 
-func (a *axis) right(position int) float64 { return min(a.left(position)+a.column(), a.Width) }
+func (a *axis) right(position int) float64 { return min(a.left(position)+a.step, a.Width) }
 
 func (a *axis) extent(left, right float64) extent {
 	return extent{share(left, a.Width), share(right-left, a.Width), share((left+right)/2, a.Width)}

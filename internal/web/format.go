@@ -29,6 +29,7 @@ var formats = template.FuncMap{
 	"indented":  indented,
 	"stamp":     stamp,
 	"turnURL":   TurnURL,
+	"findings":  findings,
 	"standing":  standing,
 	"outcome":   outcomeName,
 	"listURL":   func(name, value string) string { return listQuery{url.Values{name: {value}}}.url() },

@@ -41,7 +41,9 @@ type box struct {
 	Label, Tip, Tone, URL string
 	Open                  bool
 	At                    []int
-	Decision              int
+	// A decision is a pill that does not stretch: Pill pixels wide, from PillX off the middle.
+	Decision    int
+	Pill, PillX float64
 }
 
 func newLanes(t *projector.Timeline, w window) *lanes {
@@ -158,9 +160,10 @@ func (l *lanes) states(t *projector.Timeline) (boxes []placed) {
 func (l *lanes) decisions(t *projector.Timeline) (boxes []placed) {
 	for _, step := range l.window.steps(t) {
 		for _, d := range step.Decisions {
-			b := box{Label: fmt.Sprint(d.Number, " ", d.Kind), Tip: d.Explanation, Tone: "decision", Decision: d.Number}
-			width := float64(charWidth * (len(b.Label) + 1))
-			left := max(0, min(l.left(d.Cause)+(l.column()-width)/2, l.Width-width-lanePadding))
+			b := box{Label: fmt.Sprint(d.Number, " ", d.Kind), Tip: d.Explanation, Decision: d.Number}
+			width := float64(charWidth * (len(b.Label) + 2))
+			b.Pill, b.PillX = width, -width/2
+			left := max(0, min(l.left(d.Cause)+(l.step-width)/2, l.Width-width-lanePadding))
 			boxes = append(boxes, placed{b, left, left + width})
 		}
 	}

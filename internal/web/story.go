@@ -42,8 +42,13 @@ type excerpt struct{ Text, WholeURL string }
 
 func newStory(t *projector.Timeline, w window, whole int) []row {
 	subjects := make(map[subject]*projector.Span, len(t.Spans))
+	arrivals := map[int]*projector.Span{} // by their end, which may be a timer's tick
 	for i := range t.Spans {
-		subjects[subjectOfSpan(&t.Spans[i])] = &t.Spans[i]
+		s := &t.Spans[i]
+		subjects[subject{s.Lane, s.Attempt, s.ID}] = s
+		if visible(s) {
+			arrivals[s.End] = s
+		}
 	}
 	rows := make([]row, 0, windowSize)
 	for position := w.First; position <= w.Last; position++ {
@@ -55,15 +60,15 @@ func newStory(t *projector.Timeline, w window, whole int) []row {
 			}
 			return excerpt{events.Clip(text, maxShownBytes), fmt.Sprintf("%s&whole=%d#e%[2]d", w.From(w.First), position)}
 		}
-		span := cmp.Or(subjects[subjectOfEvent(e)], &projector.Span{})
+		span := cmp.Or(subjects[subjectOf(e)], &projector.Span{})
 		r := row{
 			Step: step, Elapsed: e.At.Sub(t.Turn.Started), Says: describe(e, span), Tone: spanTone(span),
 			Inferred: e.Provenance().Inferred, Wasted: span.Wasted && position == span.Start,
-			Notes: markNotes(step.Marks), Raw: shorten(indented(e)), Bubble: userBubble(e, span),
+			Notes: markNotes(step.Marks), Raw: shorten(indented(e)), Bubble: userBubble(e),
 		}
-		switch {
-		case r.Bubble != nil:
-			r.Bubble.Text = shorten(span.Text)
+		switch send := arrivals[position]; {
+		case send != nil:
+			r.Bubble = sendBubble(send, shorten(send.Text))
 		case e.Type == events.ResponseEnded:
 			r.Text = shorten(e.Text)
 		case e.Type == events.AttemptEnded:
@@ -82,9 +87,7 @@ type subject struct {
 	attempt, id string
 }
 
-func subjectOfSpan(s *projector.Span) subject { return subject{s.Lane, s.Attempt, s.ID} }
-
-func subjectOfEvent(e *events.Event) subject {
+func subjectOf(e *events.Event) subject {
 	// An event's type is its lane, a dot and a verb.
 	name, _, _ := strings.Cut(string(e.Type), ".")
 	switch lane := projector.Lane(name); lane {
@@ -106,22 +109,24 @@ func unsure(s *projector.Span) bool {
 	return s.Result == string(events.StatusUnknown) || s.Result == string(events.StatusPartial)
 }
 
-// userBubble returns what appeared in the conversation at e, if anything did.
-func userBubble(e *events.Event, s *projector.Span) *bubble {
-	fromUser := func(label string) *bubble {
-		return &bubble{Label: label, Tone: "quiet", FromUser: true, At: []int{e.Position}}
-	}
+// userBubble returns what the user did at e, if anything. Events do not hold their words.
+func userBubble(e *events.Event) *bubble {
+	b := &bubble{Tone: "quiet", FromUser: true, At: []int{e.Position}}
 	switch {
 	case e.Type == events.TurnStarted && e.Expect != events.ExpectOptional:
-		return fromUser("The user asks")
+		b.Label = "The user asks"
 	case e.Type == events.InputAdded:
-		return fromUser("The user writes again")
+		b.Label = "The user writes again"
 	case e.Type == events.TurnCancelled:
-		return fromUser("The user stops the turn")
-	case !visible(s) || e.Position != s.End:
+		b.Label = "The user stops the turn"
+	default:
 		return nil
 	}
-	b := &bubble{Label: capital(sendName(s)), Tone: "quiet", At: []int{s.Start, s.End}}
+	return b
+}
+
+func sendBubble(s *projector.Span, text excerpt) *bubble {
+	b := &bubble{Label: capital(sendName(s)), Tone: "quiet", Text: text, At: []int{s.Start, s.End}}
 	switch {
 	case !s.Seen:
 		b.Label, b.Tone = b.Label+" · may have arrived", "doubt"

@@ -82,6 +82,19 @@ func TestOnlyWhatReachedTheSourceIsABubble(t *testing.T) {
 	expect(t, "unseen", page.texts("blockquote"), "[elsewhere lost]")
 }
 
+func TestASendThatTimedOutMayHaveBeenSeen(t *testing.T) {
+	page := visit(web.New(openFiles(t, everyScenario())), scenario("send-times-out"))
+	expect(t, "in doubt", page.texts(".saw .is-doubt small"), "[Final · may have arrived]")
+}
+
+func TestAFindingThatTheRecordingCannotProveIsOnlyPossible(t *testing.T) {
+	key, again := events.Key{Session: "s", Turn: "t"}, reply("Done again.")
+	again.Send, again.Meta = "again", events.Provenance{Uncertain: events.FindingDuplicateReply}.Meta()
+	site := web.New(openFiles(t, replayed(turnOf(key, events.Event{}, reply("Done."), again))))
+	expect(t, "verdict", visit(site, web.TurnURL(key)).texts("h1"), "[The user may have got a duplicate reply.]")
+	expect(t, "list", visit(site, "/").texts(".found"), "[possible duplicate_reply]")
+}
+
 func TestIDsAndTextsStayText(t *testing.T) {
 	for _, id := range []string{markup, "..", "a/../b?c=d#e", "100% + more", "javascript:alert(1)", strings.Repeat("é", 128)} {
 		site := web.New(openFiles(t, replayed(awkwardTurn(events.Key{Session: id, Turn: id}))))

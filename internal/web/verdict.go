@@ -9,7 +9,7 @@ import (
 // verdict puts a turn's outcome and findings into plain words.
 type verdict struct {
 	Headline string
-	// Tone is an outcome, or "fault".
+	// Tone is an outcome, "fault" or "doubt".
 	Tone string
 	// Basis is the decision that explains the headline, if one does.
 	Basis    *events.Decision
@@ -19,7 +19,7 @@ type verdict struct {
 type finding struct {
 	Code events.Finding
 	Says string
-	// Possible is true if the source cannot prove it.
+	// Possible is true if the recording cannot prove it.
 	Possible bool
 }
 
@@ -33,7 +33,7 @@ var headlines = map[events.Outcome]string{
 }
 
 var findingWords = map[events.Finding]string{
-	events.FindingDuplicateReply:   "A message went out although the user already had it, or had the reply.",
+	events.FindingDuplicateReply:   "A message went out when the user already had the reply, or that same text.",
 	events.FindingEarlyRelease:     "The runtime ended the run after a progress message, before the model had finished.",
 	events.FindingFailedAfterFinal: "The run failed after its reply was delivered.",
 	events.FindingNeedlessAttempt:  "The runtime started the model again after the turn was over.",
@@ -41,9 +41,11 @@ var findingWords = map[events.Finding]string{
 }
 
 func newVerdict(t *events.Turn) verdict {
-	v := verdict{Headline: headlines[t.Outcome], Tone: outcomeName(t.Outcome), Basis: basis(t)}
-	switch {
-	case slices.Contains(t.Findings, events.FindingDuplicateReply):
+	v := verdict{Headline: headlines[t.Outcome], Tone: outcomeName(t.Outcome), Basis: basis(t), Findings: findings(t)}
+	switch duplicate := slices.Contains(t.Findings, events.FindingDuplicateReply); {
+	case duplicate && slices.Contains(t.Uncertain, events.FindingDuplicateReply):
+		v.Headline, v.Tone = "The user may have got a duplicate reply.", "doubt"
+	case duplicate:
 		v.Headline, v.Tone = "The user got a duplicate reply.", "fault"
 	case t.Open() && t.Delivery == events.DeliveryDelivered:
 		v.Headline = "The user has the reply, and the turn is still open."
@@ -56,13 +58,14 @@ func newVerdict(t *events.Turn) verdict {
 	case t.Outcome != events.OutcomeDelivered && t.Delivery == events.DeliveryDelivered:
 		v.Headline, v.Tone = "The user got a reply after the turn had closed.", string(events.OutcomeDelivered)
 	}
-	for _, code := range events.Finding("").Values() {
-		possible := slices.Contains(t.Uncertain, code)
-		if possible || slices.Contains(t.Findings, code) {
-			v.Findings = append(v.Findings, finding{code, findingWords[code], possible})
-		}
-	}
 	return v
+}
+
+func findings(t *events.Turn) (all []finding) {
+	for _, code := range t.Findings {
+		all = append(all, finding{code, findingWords[code], slices.Contains(t.Uncertain, code)})
+	}
+	return all
 }
 
 // basis returns the close or, while the turn is open, what it last waited for.

@@ -13,11 +13,11 @@ import (
 func describe(e *events.Event, s *projector.Span) string {
 	switch e.Type {
 	case events.AttemptStarted:
-		return phrase("Attempt", s.ID, "starts", when(s.Name != string(events.PurposeMain), "("+s.Name+")"), when(e.Model != "", "on "+e.Model))
+		return phrase("Attempt", s.ID, when(s.Name != string(events.PurposeMain), "("+s.Name+")"), "starts") + when(e.Model != "", ", model "+e.Model)
 	case events.AttemptEnded:
 		return phrase("Attempt", s.ID, "ends:", string(e.Status)) + when(e.Retryable, ", retryable") + when(e.WillRetry, ", and the runtime will retry")
 	case events.ResponseEnded:
-		return "The model " + ending(e)
+		return ending(e)
 	case events.ToolStarted:
 		return phrase("Tool", spanName(s), "starts", "("+string(s.Effect)+")")
 	case events.ToolFinished:
@@ -56,17 +56,17 @@ var sendEndings = map[events.Status]string{
 func ending(e *events.Event) string {
 	switch {
 	case e.Stop == events.StopToolUse && e.Calls != nil:
-		return "makes " + render.Count(*e.Calls, "tool call")
+		return "The response ends with " + render.Count(*e.Calls, "tool call")
 	case e.Stop == events.StopLength:
-		return "runs out of tokens"
+		return "The model runs out of tokens"
 	case e.Stop == events.StopRefusal:
-		return "refuses"
+		return "The model refuses"
 	case e.Stop == events.StopError:
-		return "call fails"
+		return "The model call fails"
 	case strings.TrimSpace(e.Text) == "":
-		return "stops with no text"
+		return "The model stops with no text"
 	default:
-		return "stops, having written"
+		return "The model stops, having written"
 	}
 }
 
