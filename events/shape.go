@@ -146,7 +146,8 @@ func setOf(fields ...field) fieldSet {
 func (s fieldSet) has(f field) bool { return s&(1<<f) != 0 }
 
 func (s fieldSet) all(yield func(field) bool) {
-	for ; s != 0 && yield(field(bits.TrailingZeros64(uint64(s)))); s &= s - 1 {
+	for s != 0 && yield(field(bits.TrailingZeros64(uint64(s)))) {
+		s &= s - 1
 	}
 }
 

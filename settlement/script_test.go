@@ -45,17 +45,16 @@ func (r *run) at(e events.Event) (answer events.Answer) {
 	return answer
 }
 
-func (r *run) pass(d time.Duration) *run {
+func (r *run) pass(d time.Duration) {
 	r.now = r.now.Add(d)
 	for range 1000 {
 		due, armed := settlement.Deadline(r.turn)
 		if !armed || due.After(r.now) {
-			return r
+			return
 		}
 		r.step(&events.Event{Type: events.Tick, Session: r.turn.Key.Session, Turn: r.turn.Key.Turn, At: due})
 	}
 	r.t.Fatalf("timers never stop: %s", r.codes())
-	return r
 }
 
 func (r *run) step(e *events.Event) {

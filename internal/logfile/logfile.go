@@ -111,7 +111,8 @@ func detect(path string, o Options) records {
 			return
 		}
 		r.readLines(func(yield func(jsonl.Value, error) bool) {
-			for v, err, ok := first, error(nil), true; ok && yield(v, err); v, err, ok = next() {
+			for v := first; ok && yield(v, err); {
+				v, err, ok = next()
 			}
 		}, path, o)(yield)
 	}

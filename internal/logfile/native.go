@@ -94,7 +94,10 @@ func readNative(lines values, _ string, o Options) records {
 			}
 		}
 		b.decode()
-		for ahead = append(ahead, b); len(ahead) > 0 && take() != nil; {
+		for ahead = append(ahead, b); len(ahead) > 0; {
+			if take() == nil {
+				return
+			}
 		}
 	}
 }

@@ -62,7 +62,7 @@ func (r *Replayer) add(t *Turn, record events.Record) error {
 		return r.step(t, e)
 	default:
 		t.held = append(t.held, e)
-		if len(t.held) > 1 && !(timeOf(e).IsZero() && timeOf(t.held[0]).IsZero()) {
+		if timed := !timeOf(e).IsZero() || !timeOf(t.held[0]).IsZero(); timed && len(t.held) > 1 {
 			return r.stepHeld(t)
 		}
 	}
