@@ -18,11 +18,14 @@ import (
 // queueGroup lets any one instance take each request.
 const queueGroup = "turnkeeper"
 
-// Bounds on the requests that wait in one subscription. Past the first pair
-// they are refused unread, which is quick enough to keep them from the second,
-// where the NATS client drops them unanswered.
+// Bounds on the requests that wait in one subscription. A burst is served. A
+// backlog that stands for shedAfter, or that holds shedBytes, is refused unread,
+// which is quick enough to keep it from the last pair of bounds: there the NATS
+// client drops requests unanswered.
 const (
-	shedMessages, shedBytes = 8192, 16 << 20
+	backlogMessages         = 1024
+	shedAfter               = 100 * time.Millisecond
+	shedBytes               = 16 << 20
 	dropMessages, dropBytes = 131072, 48 << 20
 )
 
@@ -45,6 +48,8 @@ type endpoint struct {
 	meter         *meter
 	// handle runs on the subscription's goroutine, and must call [request.finish] once.
 	handle func(request)
+	// backlogSince belongs to that goroutine too. It is zero while few requests wait.
+	backlogSince time.Time
 }
 
 // request is a message that is owed an answer.
@@ -59,7 +64,7 @@ type request struct {
 func (a *API) ServeNATS(conn *nats.Conn, subjects events.Subjects) (*NATS, error) {
 	n := &NATS{api: a, conn: conn, subjects: subjects, own: string(subjects) + "."}
 	add := func(name, subject string, handle func(request)) {
-		n.endpoints = append(n.endpoints, &endpoint{name, subject, a.metrics.meter("nats", name), handle})
+		n.endpoints = append(n.endpoints, &endpoint{name: name, subject: subject, meter: a.metrics.meter("nats", name), handle: handle})
 	}
 	addQuery := func(name events.Query, bound *allowance, run query) {
 		add(string(name), subjects.Query(name), func(r request) {
@@ -131,11 +136,23 @@ func (n *NATS) take(e *endpoint, msg *nats.Msg) {
 	n.working.Add(1)
 	r := request{msg, n, e.meter, time.Now()}
 	// A plain publish is never shed: its sender would not know to repeat it.
-	if waiting, size, _ := msg.Sub.Pending(); msg.Reply != "" && (waiting > shedMessages || size > shedBytes) {
+	if e.swamped(msg.Sub, r.began) && msg.Reply != "" {
 		r.finish(nil, errOverloaded)
 		return
 	}
 	e.handle(r)
+}
+
+func (e *endpoint) swamped(sub *nats.Subscription, now time.Time) bool {
+	waiting, size, _ := sub.Pending() // A closed subscription has no backlog.
+	if waiting < backlogMessages {
+		e.backlogSince = time.Time{}
+		return size > shedBytes
+	}
+	if e.backlogSince.IsZero() {
+		e.backlogSince = now
+	}
+	return size > shedBytes || now.Sub(e.backlogSince) > shedAfter
 }
 
 func (n *NATS) submit(r request) {

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
 
+	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/datadir"
 	"github.com/turnkeeper/turnkeeper/internal/embedded"
 )
@@ -18,6 +19,7 @@ const (
 	// pingEvery notices a server that has hung within about ten seconds.
 	pingEvery  = 3 * time.Second
 	flushLimit = time.Second
+	dialLimit = 20 * time.Second
 )
 
 // startServer starts the embedded server, unless another NATS is to be used.
@@ -45,7 +47,7 @@ func (s *Service) startServer(dir *datadir.Dir) (err error) {
 
 // connect opens one of the service's own connections. Its inboxes lie under the
 // service's prefix, out of reach of clients that may subscribe to _INBOX.>.
-func (s *Service) connect(name string) (*nats.Conn, error) {
+func (s *Service) connect(ctx context.Context, name string) (*nats.Conn, error) {
 	log := s.log.With(zap.String("connection", name))
 	options := []nats.Option{
 		nats.CustomInboxPrefix(string(s.config.Subjects) + ".inbox"),
@@ -61,7 +63,7 @@ func (s *Service) connect(name string) (*nats.Conn, error) {
 	if s.server != nil {
 		conn, err = s.server.Connect(name, options...)
 	} else {
-		conn, err = s.config.NATS.Connect(name, append(options, nats.PingInterval(pingEvery))...)
+		conn, err = s.dial(ctx, name, append(options, nats.PingInterval(pingEvery)))
 	}
 	if err != nil {
 		return nil, err
@@ -74,4 +76,24 @@ func (s *Service) connect(name string) (*nats.Conn, error) {
 		return nil
 	})
 	return conn, nil
+}
+
+// dial waits a while for an outside server, which is often started beside the service.
+func (s *Service) dial(ctx context.Context, name string, options []nats.Option) (*nats.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialLimit)
+	defer cancel()
+	for first := true; ; first = false {
+		conn, err := s.config.NATS.Connect(name, options...)
+		if !errors.Is(err, events.ErrUnavailable) {
+			return conn, err
+		}
+		if first {
+			s.log.Info("waiting for NATS", zap.Stringer("nats", s.config.NATS), zap.Duration("at_most", dialLimit))
+		}
+		select {
+		case <-time.After(reconnectWait):
+		case <-ctx.Done():
+			return nil, fmt.Errorf("nothing answers at %s; start NATS there, or leave out --nats and NATS_URL to use the embedded server", s.config.NATS)
+		}
+	}
 }

@@ -123,7 +123,7 @@ func (s *Service) start(ctx context.Context) error {
 	}
 	// Requests have a connection of their own, so that a flood of them cannot
 	// delay the acknowledgements of the log.
-	front, err := s.connect("turnkeeper api")
+	front, err := s.connect(ctx, "turnkeeper api")
 	if err != nil {
 		return err
 	}
@@ -147,7 +147,7 @@ func (s *Service) start(ctx context.Context) error {
 
 func (s *Service) startEngine(ctx context.Context, dir *datadir.Dir) error {
 	c := s.config
-	conn, err := s.connect("turnkeeper engine")
+	conn, err := s.connect(ctx, "turnkeeper engine")
 	if err != nil {
 		return err
 	}
