@@ -1,0 +1,80 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/turnkeeper/turnkeeper/events"
+)
+
+const filterCategory = "Filters"
+
+// filterFlags are those of every command that selects stored turns.
+func filterFlags() []cli.Flag {
+	text := func(name, usage string) cli.Flag {
+		return &cli.StringFlag{Name: name, Usage: usage, Category: filterCategory}
+	}
+	return []cli.Flag{
+		text("session", "turns of the session with this `ID`"),
+		text("runtime", "turns of the runtime with this `NAME`"),
+		text("delivery", "turns whose delivery is in this `STATE`: "+listOf(events.Delivery("").Values())),
+		text("outcome", "turns that closed with this `OUTCOME`: "+listOf(events.Outcome("").Values())),
+		text("finding", "turns with this `FINDING`: "+listOf(events.Finding("").Values())),
+		&cli.StringSliceFlag{Name: "label", Usage: "turns with this label, as `KEY=VALUE` or KEY", Category: filterCategory},
+		&cli.BoolFlag{Name: "open", Usage: "open turns; --open=false for closed ones", Category: filterCategory},
+		text("since", "turns that started at or after `TIME`: 2027-01-04T09:00:00Z, a local date, or an age such as 2h or 7d"),
+		text("until", "turns that started before `TIME`"),
+	}
+}
+
+// filtersGiven names the filter flags that are set.
+func filtersGiven(cmd *cli.Command) (names []string) {
+	for _, flag := range filterFlags() {
+		if name := flag.Names()[0]; cmd.IsSet(name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// readFilter reads filterFlags.
+func readFilter(cmd *cli.Command) (events.Filter, error) {
+	f := events.Filter{Session: cmd.String("session"), Runtime: cmd.String("runtime"), Label: cmd.StringSlice("label")}
+	if cmd.IsSet("open") {
+		f.Open = new(cmd.Bool("open"))
+	}
+	var errs [5]error
+	f.Delivery, errs[0] = listedFlag(cmd, "delivery", f.Delivery.Values())
+	f.Outcome, errs[1] = listedFlag(cmd, "outcome", f.Outcome.Values())
+	f.Finding, errs[2] = listedFlag(cmd, "finding", f.Finding.Values())
+	f.Since, errs[3] = timeFlag(cmd, "since")
+	f.Until, errs[4] = timeFlag(cmd, "until")
+	for _, name := range filtersGiven(cmd) {
+		// An unset shell variable must not widen an export to everyone's chats.
+		if cmd.Value(name) == "" {
+			return f, fmt.Errorf("--%s is empty; give it a value, or leave it out to match every turn", name)
+		}
+	}
+	return f, errors.Join(errs[:]...)
+}
+
+func timeFlag(cmd *cli.Command, name string) (time.Time, error) {
+	text := cmd.String(name)
+	if text == "" {
+		return time.Time{}, nil
+	}
+	if age, err := parseAge(text); err == nil {
+		return time.Now().Add(-age).UTC(), nil
+	}
+	if day, err := time.ParseInLocation(time.DateOnly, text, time.Local); err == nil {
+		return day.UTC(), nil
+	}
+	at, err := events.ParseTime(text)
+	if err != nil {
+		return at, fmt.Errorf("--%s takes a time such as 2027-01-04T09:00:00Z, a date, or an age such as 2h or 7d, not %q", name, text)
+	}
+	return at, nil
+}

@@ -1,0 +1,207 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"sync"
+
+	"github.com/urfave/cli/v3"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/turnkeeper/turnkeeper/client"
+	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/logfile"
+	"github.com/turnkeeper/turnkeeper/internal/render"
+	"github.com/turnkeeper/turnkeeper/internal/replay"
+)
+
+// importWindow is about how many bytes of an export are in memory at a time.
+const importWindow = 8 << 20
+
+func importCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "import",
+		Usage:     "store recorded turns in the service as history, with no timers and nothing pending",
+		ArgsUsage: "FILE...",
+		Description: `A service's export is stored as it was recorded. Any other file is decided as replay
+decides it; - is stdin. What the service has already is skipped, so it is safe to run again.
+A turn that differs from the stored one of its name is left out, and the exit code is 1.
+
+Examples:
+   turnkeeper import backup.jsonl
+   turnkeeper import ~/.codex/sessions/2027/01/*/rollout-*.jsonl
+   turnkeeper export --nats nats://old:4222 | turnkeeper import --nats nats://new:4222 -`,
+		Flags: slices.Concat(inputFlags(), connectionFlags(), []cli.Flag{
+			&cli.StringFlag{Name: "policy", TakesFile: true, Usage: "decide what is not an export under the policy in `FILE`"},
+			&cli.BoolFlag{Name: "json", Usage: "print the totals as JSON"},
+		}),
+		Action: runImport,
+	}
+}
+
+func runImport(ctx context.Context, cmd *cli.Command) error {
+	read, err := inputOptions(cmd)
+	if err != nil {
+		return err
+	}
+	options, err := replayOptions(cmd)
+	if err != nil {
+		return err
+	}
+	return withService(ctx, cmd, func(c *client.Client) error {
+		im := &importer{cmd: cmd, client: c, conflicts: map[events.Key]bool{}}
+		if err := im.files(ctx, read, options); err != nil {
+			return fmt.Errorf("%w; %s stored before that, and it is safe to run import again", err, render.Count(im.total.Stored, "event"))
+		}
+		if cmd.Bool("json") {
+			err = printJSON(cmd.Writer, im.total)
+		} else {
+			_, err = fmt.Fprintf(cmd.Writer, "Stored %s; %d there already.\n", render.Count(im.total.Stored, "event"), im.total.Skipped)
+		}
+		if err == nil && len(im.conflicts) > 0 {
+			return exitCode(exitFound)
+		}
+		return err
+	})
+}
+
+type importer struct {
+	cmd    *cli.Command
+	client *client.Client
+	// window holds whole steps that wait to be sent, and size their rough bytes.
+	window []events.Record
+	size   int
+
+	mu        sync.Mutex
+	total     events.ImportAnswer
+	conflicts map[events.Key]bool
+}
+
+// files streams exported turns, and stores the others once all their events are read.
+func (im *importer) files(ctx context.Context, read logfile.Options, options replay.Options) error {
+	replayer, replayed := replay.New(options), map[events.Key]bool{}
+	for _, path := range im.cmd.Args().Slice() {
+		for step, err := range steps(path, read) {
+			if err != nil {
+				return err
+			}
+			key := step[0].Key()
+			if e := step[0].Event; e != nil && e.Type == events.TurnStarted && !hasPolicy(step) {
+				replayed[key] = true
+			}
+			for i := 0; replayed[key] && i < len(step) && err == nil; i++ {
+				err = replayer.Add(step[i])
+			}
+			if !replayed[key] {
+				err = im.add(ctx, step)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	turns, err := replayer.Turns()
+	for i := 0; i < len(turns) && err == nil; i++ {
+		err = im.add(ctx, turns[i].Log)
+	}
+	if err != nil {
+		return err
+	}
+	return im.flush(ctx)
+}
+
+// hasPolicy tells a service's record of a turn.started from a runtime's.
+func hasPolicy(step []events.Record) bool {
+	return slices.ContainsFunc(step, func(r events.Record) bool { return r.Mark != nil && r.Mark.Kind == events.MarkPolicy })
+}
+
+// steps yields each event of a file with the marks and decisions that follow it.
+func steps(path string, o logfile.Options) iter.Seq2[[]events.Record, error] {
+	return func(yield func([]events.Record, error) bool) {
+		var (
+			step             []events.Record
+			exported, cutOff bool
+		)
+		warn := o.Warn
+		o.Warn = func(message string) {
+			cutOff = true // unless a record follows
+			warn(message)
+		}
+		for r, err := range logfile.Read(path, o) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if len(step) > 0 && (r.Event != nil || r.Key() != step[0].Key()) {
+				if !yield(step, nil) {
+					return
+				}
+				step = nil
+			}
+			step, cutOff = append(step, r), false
+			exported = exported || r.Event == nil || r.Event.Position > 0
+		}
+		// An event that is stored without its decisions would never get them.
+		if exported && cutOff {
+			warn(path + ": its last event was left out, since its decisions may be cut off too")
+		} else if len(step) > 0 {
+			yield(step, nil)
+		}
+	}
+}
+
+func (im *importer) add(ctx context.Context, records []events.Record) error {
+	const overhead = 600
+	for _, r := range records {
+		if im.size += overhead; r.Event != nil {
+			im.size += len(r.Event.Text) + len(r.Event.Meta)
+		}
+	}
+	if im.window = append(im.window, records...); im.size < importWindow {
+		return nil
+	}
+	return im.flush(ctx)
+}
+
+func (im *importer) flush(ctx context.Context) error {
+	records := slices.DeleteFunc(im.window, func(r events.Record) bool { return im.conflicts[r.Key()] })
+	im.window, im.size = nil, 0
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(sessionsAtOnce)
+	for _, session := range groupBy(records, func(r events.Record) string { return r.Key().Session }) {
+		group.Go(func() error { return im.store(ctx, session) })
+	}
+	return group.Wait()
+}
+
+// store imports one session's records. If they conflict it goes turn by turn, so
+// that only the turns at fault are left out.
+func (im *importer) store(ctx context.Context, records []events.Record) error {
+	bounded, cancel := context.WithTimeout(ctx, outageLimit)
+	defer cancel()
+	answer, err := im.client.Import(bounded, records)
+	if errors.Is(err, events.ErrConflict) {
+		if turns := groupBy(records, events.Record.Key); len(turns) > 1 {
+			for _, turn := range turns {
+				if err := im.store(ctx, turn); err != nil {
+					return err
+				}
+			}
+			return nil
+		}
+	}
+
+	im.mu.Lock()
+	defer im.mu.Unlock()
+	im.total.Stored += answer.Stored
+	im.total.Skipped += answer.Skipped
+	if errors.Is(err, events.ErrConflict) {
+		im.conflicts[records[0].Key()] = true
+		warn(im.cmd, err.Error())
+		return nil
+	}
+	return err
+}
