@@ -26,6 +26,7 @@ const (
 func (t *turn) startCell(id string, s *segment) {
 	s.cells++
 	s.followed = true
+	t.activity(t.tracker.now)
 	t.calls[id] = &call{id: id, cell: cellStarted}
 }
 
@@ -37,13 +38,8 @@ func (t *turn) cellOutput(c *call, heading string) {
 	}
 	if rest, live := strings.CutPrefix(heading, cellRunning); live {
 		s.cells--
-		// The cell began before its nested calls, and so is not the last to start.
-		last := t.lastCall
 		c = t.startCall(c.id, cellTool, nil, time.Time{})
 		c.cell = cellLive
-		if s.nested > 0 {
-			t.lastCall = last
-		}
 		if t.cells == nil {
 			t.cells = map[string]*call{}
 		}

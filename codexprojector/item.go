@@ -162,6 +162,7 @@ func (t *turn) item(it *item) {
 			return
 		}
 		t.begin()
+		t.streamed(it.started)
 		if it.done {
 			t.say(it.text, it.phase)
 		}
@@ -170,20 +171,24 @@ func (t *turn) item(it *item) {
 }
 
 func (t *turn) callItem(it *item) {
-	c := t.calls[it.id]
-	if c != nil && c.settled() && !c.isSend() {
+	known := t.calls[it.id]
+	if known != nil && known.settled() && !known.isSend() {
 		return
 	}
-	if t.held != nil && (c != nil || it.aside || it.started.Before(t.held.end)) {
-		// This proves no further response, so the held one may still be the last.
+	// The end of older work proves no further response, so a held one may still be the last.
+	older := known != nil || it.aside || t.held != nil && it.started.Before(it.completed) && it.started.Before(t.held.end)
+	switch {
+	case t.held != nil && older && it.send == nil:
 		t.postponed = append(t.postponed, *it)
 		return
+	case known == nil || !known.isSend():
+		t.begin()
 	}
-	s := t.begin()
+	c := t.calls[it.id]
 	if c == nil {
 		c = t.startCall(it.id, it.name, it.send, it.started)
-		if s != nil && it.role == roleCall && !strings.HasPrefix(it.id, nestedPrefix) {
-			s.followed = true
+		if t.current != nil && it.role == roleCall && !strings.HasPrefix(it.id, nestedPrefix) {
+			t.current.followed = true
 		}
 	}
 	c.hasItem = true

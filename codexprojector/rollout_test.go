@@ -3,6 +3,7 @@ package codexprojector
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/turnkeeper/turnkeeper/events"
@@ -50,6 +51,11 @@ func TestRolloutSpellings(t *testing.T) {
 			"a compaction's summary is no answer",
 			[]string{tokenCount, summary, tokenCount, logged(lineCompacted, ""), tokenCount, compaction, tokenCount, taskDone},
 			"+k k:done [ stop ] end:ok",
+		},
+		{
+			"a long answer was under way since its start",
+			[]string{strings.Replace(loggedEvent("item_completed", `,"started_at_ms":1799053220000,"item":{"type":"Reasoning"}`), "00:10Z", "00:31Z", 1)},
+			"[ activity activity activity",
 		},
 		{"a failure", []string{loggedEvent("task_complete", `,"error":{"message":"down"}`)}, "end:error"},
 		{"a Stop", []string{loggedEvent("turn_aborted", "")}, "turn.cancelled end:aborted"},

@@ -80,6 +80,9 @@ func (t *turn) boundary(usage events.Usage) {
 	if t.ended || t.compacting {
 		return
 	}
+	if len(t.postponed) > 0 {
+		t.begin()
+	}
 	if t.current == nil {
 		t.passHeld()
 		t.current = new(segment)
@@ -123,7 +126,6 @@ func (t *turn) cut() {
 	t.compacting = false
 	t.hold()
 	t.releaseHeld(events.StopError)
-	t.catchUp()
 }
 
 // releaseHeld ends the held segment: with tool_use, or if it has no calls, with stop.
@@ -180,6 +182,7 @@ func (t *turn) catchUp() {
 func (t *turn) unnamedTool(s *segment, status events.Status) {
 	t.announce(s)
 	s.calls++
+	t.lastCall = nil
 	id := t.newID("unseen")
 	t.emit(&events.Event{Type: events.ToolStarted, Time: s.end, Attempt: attemptID, Response: s.id, Call: id, Meta: inferred.Meta()})
 	t.emit(&events.Event{Type: events.ToolFinished, Time: s.end, Attempt: attemptID, Call: id, Status: status, Meta: inferred.Meta()})

@@ -75,6 +75,10 @@ func TestATurnIsCutIntoResponses(t *testing.T) {
 			`[ +a a:background tool_use/1 ] [ stop"Bye." ] end:ok a:ok`,
 		},
 		{
+			"yet is news to a response that does follow", []string{rawPrompt, started("commandExecution", "a", ""), usage, usage, shell("a"), usage, finished},
+			"[ +a a:background tool_use/1 ] [ a:ok stop ] end:ok",
+		},
+		{
 			"only Codex's heading says that a process runs",
 			[]string{
 				rawFunction("a", "exec_command", "{}"), rawFunction("b", "exec_command", "{}"),

@@ -92,9 +92,20 @@ func (t *turn) newID(kind string) string {
 	return kind + "-" + strconv.Itoa(t.ids)
 }
 
-func (t *turn) activity() {
-	if !t.ended && t.held == nil && t.tracker.now.Sub(t.last) >= activityEvery {
-		t.emit(&events.Event{Type: events.Activity})
+func (t *turn) activity(at time.Time) {
+	if !t.ended && t.held == nil && at.Sub(t.last) >= activityEvery {
+		t.emit(&events.Event{Type: events.Activity, Time: at})
+	}
+}
+
+// streamed reports that the model has been writing since start. A rollout has
+// no deltas, and without this a long answer would pass for a stall.
+func (t *turn) streamed(start time.Time) {
+	const maxEvents = 64
+	now := t.tracker.now
+	step := max(activityEvery, now.Sub(start)/maxEvents)
+	for i, at := 0, start; i <= maxEvents && !at.After(now); i, at = i+1, at.Add(step) {
+		t.activity(at)
 	}
 }
 

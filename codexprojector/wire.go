@@ -155,7 +155,7 @@ func progress(t *turn, method string) {
 	case method == "error" && !t.compacting:
 		t.cut()
 	case strings.HasSuffix(method, "Delta"), strings.HasSuffix(method, "/delta"), strings.HasSuffix(method, "/progress"):
-		t.activity()
+		t.activity(t.tracker.now)
 	}
 }
 

@@ -1,6 +1,7 @@
 package codexhost
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -44,11 +45,20 @@ func (t *turn) converse(reported *client.Attempt, text string) {
 	s.attempts = append(slices.Delete(s.attempts, 0, max(0, len(s.attempts)-keptAttempts)), a)
 	h.mu.Unlock()
 
+	var started struct {
+		Turn struct {
+			ID string `json:"id"`
+		} `json:"turn"`
+	}
 	// Only the reply tells whether there is a turn to interrupt, so a Stop waits for it.
 	starting, cancel := context.WithTimeout(h.ctx, interruptLimit)
-	err := h.codex.call(starting, "turn/start", object{"threadId": s.thread, "input": []object{{"type": "text", "text": text}}}, nil)
+	err := h.codex.call(starting, "turn/start", object{"threadId": s.thread, "input": []object{{"type": "text", "text": text}}}, &started)
 	cancel()
 	if err == nil {
+		// If Codex was in a turn of its own making, the input has joined that one.
+		h.mu.Lock()
+		a.codexTurn = cmp.Or(a.codexTurn, started.Turn.ID)
+		h.mu.Unlock()
 		err = t.await(a)
 	}
 	h.mu.Lock()
@@ -84,7 +94,7 @@ func (t *turn) await(a *attempt) error {
 // one makes Codex tell the model that a delivered message failed. The caller
 // holds h.mu.
 func (h *Host) interruptIfDue(a *attempt) {
-	if !a.stopping || a.codexTurn == "" || len(a.sending) > 0 {
+	if !a.stopping || len(a.sending) > 0 {
 		return
 	}
 	a.stopping = false

@@ -123,7 +123,12 @@ func (h *Host) wakeOf(key events.Key) chan struct{} {
 }
 
 func (h *Host) post(session string) client.Post {
-	return func(ctx context.Context, text string) (string, error) { return h.opts.Send(ctx, session, text) }
+	s := h.session(session)
+	return func(ctx context.Context, text string) (string, error) {
+		s.posting.Lock()
+		defer s.posting.Unlock()
+		return h.opts.Send(ctx, session, text)
+	}
 }
 
 // warn passes on an error that no caller waits for.

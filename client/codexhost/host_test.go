@@ -90,6 +90,8 @@ func TestAPostThatFails(t *testing.T) {
 		chat := playing(t, "plain-text--raw")
 		chat.onPost = func(string) error { return errors.New("timed out") }
 		chat.mustEnd(chat.ask(question), "deliver:closing_text reconcile:send_unknown")
+		chat.onPost = nil
+		chat.mustEnd(chat.ask(question), "deliver:closing_text reconcile:send_unknown")
 	})
 }
 

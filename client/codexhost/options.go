@@ -16,8 +16,8 @@ import (
 // Options configure a [Host]. Only Send is required.
 type Options struct {
 	// Send posts a text to a session's chat, and returns the chat's id for it, if
-	// any. Its errors mean what those of a [client.Post] do. Calls for different
-	// sessions may overlap.
+	// any. Its errors mean what those of a [client.Post] do. Only calls for
+	// different sessions overlap.
 	Send func(ctx context.Context, session, text string) (receipt string, err error)
 	// Request answers any other request of Codex's, such as an approval or a
 	// call of one of Tools. By default each is refused with an error.
@@ -47,6 +47,7 @@ func (o Options) withDefaults() Options {
 	o.Notice = cmp.Or(o.Notice, "Sorry, I could not finish that. Please try again.")
 	o.StallNotice = cmp.Or(o.StallNotice, "This is taking longer than it should. I am still waiting for the model.")
 	o.Patience = cmp.Or(o.Patience, 3*time.Second)
+	o.Client.ClaimTimeout = cmp.Or(o.Client.ClaimTimeout, time.Second)
 	o.Client.Runtime = cmp.Or(o.Client.Runtime, codexprojector.Runtime)
 	if o.Client.OnError == nil {
 		o.Client.OnError = func(err error) { slog.Warn("codex host", "error", err) }

@@ -79,7 +79,6 @@ func (h *Host) bind(thread, codexTurn string) {
 	s.lastTurn = codexTurn
 	if a := s.attempts[len(s.attempts)-1]; a.codexTurn == "" && !a.over {
 		a.codexTurn = codexTurn
-		h.interruptIfDue(a)
 	}
 }
 

@@ -4,17 +4,21 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 )
 
 // keptAttempts is how many of a session's attempts can still report late items.
 const keptAttempts = 32
 
-// session is one conversation and its Codex thread. Host.mu guards its fields.
+// session is one conversation and its Codex thread.
 type session struct {
 	name string
 	// busy holds a token while one of the session's turns runs.
 	busy chan struct{}
+	// posting keeps a status line from overlapping another post.
+	posting sync.Mutex
 
+	// Host.mu guards the rest. Only the turn that runs sets these two.
 	thread, model string
 	attempts      []*attempt // the latest, oldest first
 	lastTurn      string     // Codex's id of the thread's latest turn

@@ -62,27 +62,36 @@ func (h *Host) Run(ctx context.Context, in Input) (events.Turn, error) {
 		delete(h.wakes, key)
 	}()
 
-	if view, err := t.start(ctx); err != nil || !view.Open() {
+	view, err := t.start(ctx)
+	if err != nil || !view.Open() {
 		return view, err
 	}
-	threadErr := h.ensureThread(ctx, s)
-	if main := t.StartAttempt(ctx, s.model); threadErr != nil {
-		t.end(main, threadErr)
-	} else {
-		t.converse(main, in.Text)
+	if !hasAnswer(&view) {
+		threadErr := h.ensureThread(ctx, s)
+		if main := t.StartAttempt(ctx, s.model); threadErr != nil {
+			t.end(main, threadErr)
+		} else {
+			t.converse(main, in.Text)
+		}
 	}
-	view, err := t.settle(ctx)
-	if h.codex.gone() {
+	if view, err = t.settle(ctx); h.codex.gone() {
 		err = errors.Join(err, ErrCodexExited)
 	}
 	return view, err
+}
+
+// hasAnswer reports whether an earlier run of the input got as far as an answer,
+// so that its work is not to be done again.
+func hasAnswer(view *events.Turn) bool {
+	return view.Delivery == events.DeliveryPending ||
+		slices.ContainsFunc(view.Decisions, func(d events.Decision) bool { return d.Pending && d.Kind == events.Deliver })
 }
 
 // start reports the turn, and returns it as the service has it, if it answers.
 // Only a refusal, as of an unknown policy, keeps the turn from running.
 func (t *turn) start(ctx context.Context) (events.Turn, error) {
 	c, in := t.host.client, &t.input
-	ctx, cancel := context.WithTimeout(ctx, t.host.opts.Patience)
+	ctx, cancel := context.WithTimeout(ctx, t.host.opts.Client.ClaimTimeout)
 	defer cancel()
 	_, err := c.Submit(ctx, events.Event{
 		Type: events.TurnStarted, Session: in.Session, Turn: in.ID, Time: time.Now().UTC(),

@@ -54,7 +54,7 @@ func runCodex(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	config := codexproxy.Config{
-		In: cmd.Root().Reader, Out: cmd.Root().Writer, Translation: options.Codex(),
+		In: cmd.Root().Reader, Out: cmd.Root().Writer, RelaySignals: true, Translation: options.Codex(),
 		Warn: func(err error) { warn(cmd, "turnkeeper: "+err.Error()) },
 	}
 	if path := cmd.String("record"); path != "" {
@@ -67,7 +67,7 @@ func runCodex(ctx context.Context, cmd *cli.Command) error {
 	}
 
 	publisher := &codexPublisher{cmd: cmd, warn: config.Warn}
-	config.Report, config.Signals = publisher.report, codexproxy.CatchSignals()
+	config.Report = publisher.report
 	codex := exec.Command(cmd.Args().First(), cmd.Args().Tail()...)
 	codex.Stderr = cmd.Root().ErrWriter
 	state, err := codexproxy.Run(codex, config)

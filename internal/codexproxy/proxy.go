@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,8 +30,9 @@ type Config struct {
 	// In and Out are the host's side. A read of In may outlast [Run].
 	In  io.Reader
 	Out io.Writer
-	// Signals are passed on to Codex.
-	Signals <-chan os.Signal
+	// RelaySignals passes this process's signals on to Codex, and goes on
+	// catching them after [Run].
+	RelaySignals bool
 
 	Translation codexprojector.Options
 	// Report takes each event, in order.
@@ -53,7 +55,15 @@ func Run(codex *exec.Cmd, c Config) (*os.ProcessState, error) {
 		return nil, fmt.Errorf("make a pipe from Codex: %w", err)
 	}
 	codex.Stdout = codexOut
+	signals := make(chan os.Signal, 8)
+	if c.RelaySignals {
+		// Codex inherits an ignored signal only if it is not caught as Codex starts.
+		catchSignals(signals, func(s os.Signal) bool { return !signal.Ignored(s) })
+	}
 	err = codex.Start()
+	if c.RelaySignals {
+		catchSignals(signals, signal.Ignored)
+	}
 	_ = codexOut.Close() // Codex has its own copy.
 	if err != nil {
 		_ = fromCodex.Close()
@@ -85,7 +95,7 @@ func Run(codex *exec.Cmd, c Config) (*os.ProcessState, error) {
 		})
 	})
 	exited := make(chan struct{})
-	tasks.Go(func() { relay(c.Signals, codex.Process, exited) })
+	tasks.Go(func() { relay(signals, codex.Process, exited) })
 
 	err = codex.Wait()
 	close(exited)
@@ -121,8 +131,8 @@ func pump(to io.Writer, from io.Reader, pass func(line []byte) []byte) {
 func relay(signals <-chan os.Signal, to *os.Process, exited <-chan struct{}) {
 	for {
 		select {
-		case signal := <-signals:
-			_ = to.Signal(signal) // It fails only if Codex has just exited.
+		case s := <-signals:
+			_ = to.Signal(s) // It fails only if Codex has just exited.
 		case <-exited:
 			return
 		}

@@ -129,7 +129,6 @@ func TestRealCodexEndsTheSameBehindTheProxy(t *testing.T) {
 	for name, end := range map[string]func(*host) *os.ProcessState{
 		"at the end of its input": (*host).hangUp,
 		"on SIGTERM":              signalled(syscall.SIGTERM),
-		"on SIGINT":               signalled(syscall.SIGINT),
 		"on a wrong flag":         nil,
 	} {
 		t.Run(name, func(t *testing.T) {

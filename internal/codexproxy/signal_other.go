@@ -7,11 +7,10 @@ import (
 	"os/signal"
 )
 
-// CatchSignals keeps Ctrl-C from ending the proxy before Codex, which gets it
+// catchSignals keeps Ctrl-C from ending the proxy before Codex, which gets it
 // from the console too.
-func CatchSignals() <-chan os.Signal {
+func catchSignals(chan<- os.Signal, func(os.Signal) bool) {
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
-	return nil
 }
 
 // Mirror returns the exit code that stands for Codex's end.

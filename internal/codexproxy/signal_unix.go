@@ -9,18 +9,16 @@ import (
 	"time"
 )
 
-// CatchSignals returns the signals that the host means for Codex. Those that
-// this process was told to ignore stay ignored, by Codex too.
-func CatchSignals() <-chan os.Signal {
+// catchSignals catches those of the signals that a host may mean for Codex for
+// which pick is true.
+func catchSignals(into chan<- os.Signal, pick func(os.Signal) bool) {
 	// A host that stops reading must end Codex, not the proxy before it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	signals := make(chan os.Signal, 8)
 	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2} {
-		if !signal.Ignored(s) {
-			signal.Notify(signals, s)
+		if pick(s) {
+			signal.Notify(into, s)
 		}
 	}
-	return signals
 }
 
 // Mirror returns the exit code that stands for Codex's end. If a signal ended

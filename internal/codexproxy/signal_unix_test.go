@@ -4,6 +4,7 @@ package codexproxy
 
 import (
 	"os/exec"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -36,6 +37,12 @@ func TestTheProxyEndsAsCodexDoes(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestASignalThatTheHostIgnoresIsIgnoredByCodex(t *testing.T) {
+	args := slices.Concat([]string{"-c", `trap '' HUP; exec "$@"`, "-"}, proxyFor(t, stoppedService(t).NATSURL()))
+	h := startHost(t, exec.Command("sh", append(args, "sh", "-c", `kill -HUP $$; echo alive`)...))
+	h.hear("alive")
 }
 
 func exitOn(signal syscall.Signal) string { return "exit status " + strconv.Itoa(128+int(signal)) }
