@@ -210,16 +210,21 @@ func TestBrowserPagesFitAndAreAccessible(t *testing.T) {
 func BenchmarkBrowserOpensALongTurn(bench *testing.B) {
 	b := newTab(bench)
 	key := events.Key{Session: "s", Turn: "long"}
-	b.submit(longTurn(key, 10_000)...)
-	var times []float64
+	for step := range slices.Chunk(longTurn(key, 10_000), 2) { // As from a live runtime, in many commits.
+		b.submit(step...)
+	}
+	var times, server []float64
 	for bench.Loop() {
 		b.open("/")
 		b.open(web.TurnURL(key))
 		times = append(times, evaluate[float64](b, `new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))`))
+		server = append(server, evaluate[float64](b, `(n => n.responseStart - n.requestStart)(performance.getEntriesByType("navigation")[0])`))
 		b.await(texts("#window b"), "[Events 9,801 to 10,000 of 10,000]")
 	}
 	bench.ReportMetric(0, "ns/op")
 	bench.ReportMetric(times[0], "first-ms")
 	slices.Sort(times)
+	slices.Sort(server)
+	bench.ReportMetric(server[len(server)/2], "server-ms")
 	bench.ReportMetric(times[len(times)/2], "median-ms")
 }

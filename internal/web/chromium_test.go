@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -56,9 +55,7 @@ func findChromium(t testing.TB) string {
 // submit reports one session's events to the service.
 func (b *tab) submit(all ...events.Event) {
 	b.t.Helper()
-	for batch := range slices.Chunk(all, 1000) {
-		b.post(must(events.Marshal(batch)))
-	}
+	b.post(must(events.Marshal(all)))
 }
 
 func (b *tab) publish(names ...string) {

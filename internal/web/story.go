@@ -3,15 +3,13 @@ package web
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/projector"
 )
-
-// maxShownBytes is how much of a text or a raw event shows until more is asked for.
-const maxShownBytes = 1500
 
 // A row is one event: what the model or its runtime did, and what the user saw of it.
 type row struct {
@@ -37,10 +35,7 @@ type bubble struct {
 	At []int
 }
 
-// An excerpt is a text, or its beginning and the address of the whole.
-type excerpt struct{ Text, WholeURL string }
-
-func newStory(t *projector.Timeline, w window, whole int) []row {
+func newStory(t *projector.Timeline, w window) []row {
 	subjects := make(map[subject]*projector.Span, len(t.Spans))
 	arrivals := map[int]*projector.Span{} // by their end, which may be a timer's tick
 	for i := range t.Spans {
@@ -54,12 +49,7 @@ func newStory(t *projector.Timeline, w window, whole int) []row {
 	for position := w.First; position <= w.Last; position++ {
 		step := &t.Steps[position-1]
 		e := step.Event
-		shorten := func(text string) excerpt {
-			if len(text) <= maxShownBytes || position == whole {
-				return excerpt{Text: text}
-			}
-			return excerpt{events.Clip(text, maxShownBytes), fmt.Sprintf("%s&whole=%d#e%[2]d", w.From(w.First), position)}
-		}
+		shorten := func(text string) excerpt { return w.excerpt(text, position) }
 		span := cmp.Or(subjects[subjectOf(e)], &projector.Span{})
 		r := row{
 			Step: step, Elapsed: e.At.Sub(t.Turn.Started), Says: describe(e, span), Tone: spanTone(span),
@@ -79,6 +69,22 @@ func newStory(t *projector.Timeline, w window, whole int) []row {
 		rows = append(rows, r)
 	}
 	return rows
+}
+
+// maxEarlier is how many messages from before the window are recalled above it.
+const maxEarlier = 3
+
+// earlierBubbles returns the last messages that the user saw before the window.
+func earlierBubbles(t *projector.Timeline, w window) (bubbles []*bubble) {
+	for i := len(t.Spans) - 1; i >= 0 && len(bubbles) < maxEarlier; i-- {
+		if s := &t.Spans[i]; visible(s) && s.End < w.First {
+			b := sendBubble(s, w.excerpt(s.Text, s.End))
+			b.Label += fmt.Sprint(" · event ", s.End)
+			bubbles = append(bubbles, b)
+		}
+	}
+	slices.Reverse(bubbles)
+	return bubbles
 }
 
 // subject names the span that an event is about.

@@ -18,6 +18,7 @@ type turnView struct {
 	Window  window
 	Lanes   *lanes
 	Story   []row
+	Earlier []*bubble
 	// Decisions are those made in the window. Elsewhere counts the rest.
 	Decisions []decision
 	Elsewhere int
@@ -51,10 +52,10 @@ func (s site) turn(r *http.Request) (page, error) {
 	}
 
 	turn := &timeline.Turn
-	w := newWindow(key, from, len(timeline.Steps))
+	w := newWindow(key, from, whole, len(timeline.Steps))
 	view := turnView{
 		Turn: turn, Verdict: newVerdict(turn), Window: w,
-		Lanes: newLanes(timeline, w), Story: newStory(timeline, w, whole),
+		Lanes: newLanes(timeline, w), Story: newStory(timeline, w), Earlier: earlierBubbles(timeline, w),
 	}
 	for _, step := range w.steps(timeline) {
 		for i := range step.Decisions {

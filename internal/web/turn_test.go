@@ -128,6 +128,7 @@ func TestALongTurnOpensAtItsEndAndLinksToEarlierEvidence(t *testing.T) {
 	page := visit(site, web.TurnURL(key))
 	expect(t, "window", page.texts("#window b"), "[Events 801 to 1,000 of 1,000]")
 	expect(t, "the attempt that began earlier", page.texts("#lane-Attempts text"), "[main a1]")
+	expect(t, "what the user saw earlier", page.texts("#before .bubble"), "[Progress · event 3 On it.]")
 	expect(t, "earlier", visit(site, page.values("#earlier", "href")[0]).texts("#window b"), "[Events 601 to 800 of 1,000]")
 	expect(t, "past the end", visit(site, web.TurnURL(key)+"&from=5000").texts("#window b"), "[Events 801 to 1,000 of 1,000]")
 

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"fmt"
 	"strconv"
 
 	"github.com/turnkeeper/turnkeeper/events"
@@ -14,16 +15,18 @@ const windowSize = 200
 type window struct {
 	key                events.Key
 	First, Last, Total int
+	// whole is the event whose texts are not shortened.
+	whole int
 }
 
 // newWindow starts at from. With 0 it holds the end of the turn, where the
 // verdict is reached and new events arrive.
-func newWindow(key events.Key, from, total int) window {
+func newWindow(key events.Key, from, whole, total int) window {
 	latest := max(1, total-windowSize+1)
 	if from == 0 || from > latest {
 		from = latest
 	}
-	return window{key, from, min(from+windowSize-1, total), total}
+	return window{key, from, min(from+windowSize-1, total), total, whole}
 }
 
 func (w window) steps(t *projector.Timeline) []projector.Step { return t.Steps[w.First-1 : w.Last] }
@@ -54,4 +57,17 @@ func (w window) Link(position int) string {
 		return fragment
 	}
 	return w.From(position-windowSize/2) + fragment
+}
+
+// maxShownBytes is how much of a text or a raw event shows until more is asked for.
+const maxShownBytes = 1500
+
+// An excerpt is a text, or its beginning and the address of the whole.
+type excerpt struct{ Text, WholeURL string }
+
+func (w window) excerpt(text string, position int) excerpt {
+	if len(text) <= maxShownBytes || position == w.whole {
+		return excerpt{Text: text}
+	}
+	return excerpt{events.Clip(text, maxShownBytes), fmt.Sprintf("%s&whole=%d#e%[2]d", w.From(min(w.First, position)), position)}
 }
