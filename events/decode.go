@@ -36,11 +36,14 @@ type Decoder struct {
 }
 
 // Record decodes one line of a log: an event, a decision or a mark.
-func (d *Decoder) Record(data []byte) (Record, error) {
+func (d *Decoder) Record(data []byte) (Record, error) { return d.RecordInto(data, new(Event)) }
+
+// RecordInto is [Decoder.Record] that overwrites e if the line is an event.
+func (d *Decoder) RecordInto(data []byte, e *Event) (Record, error) {
 	if err := d.begin(data); err != nil {
 		return Record{}, err
 	}
-	r, err := d.record()
+	r, err := d.record(e)
 	if err != nil {
 		return Record{}, err
 	}
@@ -79,7 +82,7 @@ func (d *Decoder) begin(data []byte) *Error {
 	return nil
 }
 
-func (d *Decoder) record() (Record, *Error) {
+func (d *Decoder) record(e *Event) (Record, *Error) {
 	object, err := d.gather()
 	if err != nil {
 		return Record{}, err
@@ -93,8 +96,8 @@ func (d *Decoder) record() (Record, *Error) {
 		r.Mark = new(Mark)
 		err = d.readLogged(object, r.Mark, &r.Mark.Session, &r.Mark.Turn)
 	default:
-		r.Event = new(Event)
-		err = d.readEvent(r.Event)
+		r.Event, *e = e, Event{}
+		err = d.readEvent(e)
 	}
 	return r, err
 }

@@ -25,11 +25,15 @@ func (p Provenance) Meta() jsontext.Value {
 	return meta
 }
 
+// provenanceKeys spare most events the parsing of their meta.
 var provenanceKeys = [][]byte{[]byte(`"inferred"`), []byte(`"evidence"`), []byte(`"caveat"`), []byte(`"uncertain"`)}
 
 // Provenance reads the event's meta. Meta is free-form, so one that uses these
 // keys for something else has no provenance.
 func (e *Event) Provenance() Provenance {
+	if len(e.Meta) == 0 {
+		return Provenance{}
+	}
 	for _, key := range provenanceKeys {
 		if !bytes.Contains(e.Meta, key) {
 			continue

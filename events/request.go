@@ -44,7 +44,7 @@ func ParseImport(body []byte) ([]Record, error) {
 	defer d.giveBack()
 	var records []Record
 	_, err := d.each(body, func() (string, *Error) {
-		r, err := d.record()
+		r, err := d.record(new(Event))
 		if err != nil {
 			return "", err
 		}

@@ -67,16 +67,18 @@ type Facts struct {
 
 // Follow returns the state that the facts lead to.
 func Follow(from events.State, f Facts) events.State {
-	trigger := Think
+	trigger, to := Think, events.StateThinking
 	switch {
 	case f.WaitOpen:
-		trigger = Wait
+		trigger, to = Wait, events.StateWaiting
 	case f.CallOpen:
-		trigger = Work
+		trigger, to = Work, events.StateWorking
 	case f.Answered:
-		trigger = Answer
+		trigger, to = Answer, events.StateAnswered
 	}
-	to, _ := Next(from, trigger)
+	if to != from { // Most events move nothing.
+		to, _ = Next(from, trigger)
+	}
 	return to
 }
 

@@ -61,10 +61,10 @@ type provenance struct {
 }
 
 func (p *provenance) note(e *events.Event) {
-	if len(e.Meta) == 0 {
+	said := e.Provenance()
+	if said == (events.Provenance{}) {
 		return
 	}
-	said := e.Provenance()
 	p.inferred = p.inferred || said.Inferred
 	p.evidence = cmp.Or(events.Clip(said.Evidence, events.MaxIDBytes), p.evidence)
 	if caveat := events.Clip(said.Caveat, maxCaveatBytes); caveat != "" && len(p.caveats) < maxCaveats && !slices.Contains(p.caveats, caveat) {

@@ -1,12 +1,17 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
+	"runtime/debug"
+	"slices"
 
 	"github.com/urfave/cli/v3"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/render"
@@ -57,6 +62,8 @@ func runReplay(ctx context.Context, cmd *cli.Command) error {
 		}
 	}
 
+	// Any turn may get a late event, so all are kept, and collecting finds little.
+	debug.SetGCPercent(400)
 	turns, err := replay.Files(cmd.Args().Slice(), read, options)
 	if err != nil {
 		return err
@@ -98,14 +105,25 @@ func reportDrift(cmd *cli.Command, turns []*replay.Turn) (drifted bool) {
 	return drifted
 }
 
+// printViews encodes on every core, a few hundred turns at a time.
 func printViews(w io.Writer, turns []*replay.Turn) error {
-	return printJSONLines(w, func(yield func(events.Turn) bool) {
-		for _, t := range turns {
-			if !yield(t.View()) {
-				return
+	const share = 256
+	parts := make([]bytes.Buffer, runtime.GOMAXPROCS(0))
+	for round := range slices.Chunk(turns, share*len(parts)) {
+		var encoders errgroup.Group
+		for i, some := range slices.Collect(slices.Chunk(round, share)) {
+			encoders.Go(func() error { return printJSONLines(&parts[i], replay.Views(some)) })
+		}
+		if err := encoders.Wait(); err != nil {
+			return err
+		}
+		for i := range parts {
+			if _, err := parts[i].WriteTo(w); err != nil {
+				return err
 			}
 		}
-	})
+	}
+	return nil
 }
 
 func printTimelines(w io.Writer, turns []*replay.Turn) error {

@@ -34,6 +34,9 @@ type Options struct {
 	// are not the usual ones.
 	MessageTool  string
 	Housekeeping []string
+	// Borrow promises that no yielded *events.Event is kept past the next
+	// record, so that a reader can reuse it.
+	Borrow bool
 	// Warn is told what was read past, such as a last line that is cut off. It
 	// may be nil. A format's reader may always call it, and need not name the file.
 	Warn func(message string)

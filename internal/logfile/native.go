@@ -48,6 +48,8 @@ type batch struct {
 
 	decoded  sync.WaitGroup
 	decoder  events.Decoder
+	borrow   bool
+	events   []events.Event // what records point into
 	records  []events.Record
 	warnings []string
 	// err follows the records: that of a line, or that of the file.
@@ -78,7 +80,7 @@ func readNative(lines values, _ string, o Options) records {
 			return b.drain(yield)
 		}
 
-		b := new(batch)
+		b := &batch{borrow: o.Borrow}
 		for line, err := range lines {
 			if b.err = err; err != nil {
 				break
@@ -88,7 +90,7 @@ func readNative(lines values, _ string, o Options) records {
 			}
 			b.decoded.Go(b.decode)
 			if ahead = append(ahead, b); len(ahead) <= 2*runtime.GOMAXPROCS(0) {
-				b = new(batch)
+				b = &batch{borrow: o.Borrow}
 			} else if b = take(); b == nil {
 				return
 			}
@@ -111,9 +113,12 @@ func (b *batch) add(line jsonl.Value) {
 }
 
 func (b *batch) decode() {
+	if !b.borrow || len(b.events) < len(b.ends) {
+		b.events = make([]events.Event, len(b.ends))
+	}
 	start := 0
 	for i, end := range b.ends {
-		r, err := b.decoder.Record(b.text[start:end])
+		r, err := b.decoder.RecordInto(b.text[start:end], &b.events[i])
 		if err != nil {
 			b.err = &jsonl.LineError{Line: b.numbers[i], Err: err}
 			break

@@ -28,6 +28,7 @@ type Options struct {
 // appearance. After an error it also returns the turns as far as they were read.
 func Files(paths []string, read logfile.Options, o Options) ([]*Turn, error) {
 	r := New(o)
+	read.Borrow = o.NoLog
 	for _, path := range paths {
 		if err := r.AddAll(logfile.Read(path, read)); err != nil {
 			turns, _ := r.Turns() // The first error is the one to report.
@@ -67,7 +68,8 @@ func (r *Replayer) AddAll(records iter.Seq2[events.Record, error]) error {
 	return nil
 }
 
-// Add takes the next record, and with it the event that the record points to.
+// Add takes the next record. It changes the record's event, and keeps it unless
+// the options say NoLog.
 func (r *Replayer) Add(record events.Record) error {
 	key := record.Key()
 	if r.last == nil || r.last.Key != key {

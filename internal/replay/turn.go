@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"iter"
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
@@ -32,6 +33,17 @@ func newTurn(key events.Key) *Turn { return &Turn{Key: key, state: projector.New
 // View returns the turn as queries show it.
 func (t *Turn) View() events.Turn { return t.state.View() }
 
+// Views yields the view of each turn.
+func Views(turns []*Turn) iter.Seq[events.Turn] {
+	return func(yield func(events.Turn) bool) {
+		for _, t := range turns {
+			if !yield(t.View()) {
+				return
+			}
+		}
+	}
+}
+
 // Until returns the turn as it stood after the event at a position. It needs the Log.
 func (t *Turn) Until(position int) (*Turn, error) {
 	cut := newTurn(t.Key)
@@ -61,7 +73,7 @@ func (r *Replayer) add(t *Turn, record events.Record) error {
 	case started:
 		return r.step(t, e)
 	default:
-		t.held = append(t.held, e)
+		t.held = append(t.held, new(*e))
 		if timed := !timeOf(e).IsZero() || !timeOf(t.held[0]).IsZero(); timed && len(t.held) > 1 {
 			return r.stepHeld(t)
 		}
