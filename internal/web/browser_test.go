@@ -98,6 +98,20 @@ func TestBrowserTurnIsLiveAcrossARestart(t *testing.T) {
 	b.await(lit, evidence)
 }
 
+func TestBrowserKeepsItsPlaceAsALongTurnGrows(t *testing.T) {
+	b := newTab(t)
+	key := events.Key{Session: "s", Turn: "long"}
+	turn := longTurn(key, 320)
+	b.submit(turn[:300]...)
+	b.open(web.TurnURL(key))
+	evaluate[any](b, first("#e250")+`.scrollIntoView({block: "center"}), 0`)
+	inView := `(r => r.top > 250 && r.bottom < innerHeight - 250)(` + first("#e250") + `.getBoundingClientRect())`
+	b.await(inView, true)
+	b.submit(turn[300:]...)
+	b.await(texts("#window b"), "[Events 121 to 320 of 320]")
+	b.await(inView, true)
+}
+
 func TestBrowserLightsUpEvidence(t *testing.T) {
 	b := newTab(t)
 	b.publish(doublePost)

@@ -34,7 +34,7 @@ var formats = template.FuncMap{
 	"outcome":   outcomeName,
 	"listURL":   func(name, value string) string { return listQuery{url.Values{name: {value}}}.url() },
 	"positions": func(at []int) string { return strings.Trim(fmt.Sprint(at), "[]") },
-	"took":      func(t *events.Turn) time.Duration { return t.Updated.Sub(t.Started) },
+	"took":      func(t *events.Turn) time.Duration { return cmp.Or(t.Closed, t.Updated).Sub(t.Started) },
 	// anchor makes an element id from any two texts.
 	"anchor": func(a, b string) string { return events.DecisionID(events.Key{Session: a, Turn: b}, 0) },
 	"field": func(t time.Time) string {

@@ -120,19 +120,9 @@ func spanTone(s *projector.Span) string {
 
 // markNotes words the changes that settlement made without a decision.
 func markNotes(marks []events.Mark) (notes []string) {
-	for _, m := range marks {
-		switch m.Kind {
-		case events.MarkUnclaimed:
-			notes = append(notes, "Sent without a claim, which would have been refused: "+string(m.Reason))
-		case events.MarkPromote:
-			notes = append(notes, "An earlier send now counts as the reply")
-		case events.MarkReopen:
-			notes = append(notes, "The earlier reply no longer counts")
-		case events.MarkEnd:
-			notes = append(notes, phrase("Attempt", m.Attempt, "counts as ended:", string(m.Status)))
-		case events.MarkTimer:
-			notes = append(notes, "Timer fired: "+string(m.Timer))
-		default:
+	for i := range marks {
+		if note := render.Mark(&marks[i]); note != "" {
+			notes = append(notes, capital(note))
 		}
 	}
 	return notes

@@ -36,8 +36,10 @@ function patch(old, next) {
   let place = old.firstChild;
   for (const { child, kept } of pairs) {
     if (kept) patch(kept, child);
-    // Moving an element takes its focus away, so the others move around it.
-    if (kept && (kept === place || kept.contains(document.activeElement))) place = kept.nextSibling;
+    // An element that moves loses its focus and its hold on the scroll position,
+    // so white space moves around elements, and they around the focused one.
+    const due = place instanceof Text && kept instanceof Element ? place.nextElementSibling : place;
+    if (kept && (kept === due || kept.contains(document.activeElement))) place = kept.nextSibling;
     else old.insertBefore(kept ?? child, place);
   }
 }
