@@ -85,12 +85,14 @@ func (a *Attempt) Report(e events.Event) {
 
 // Next reports whether to call the model, and if so that a response has started.
 // It waits, for at most [Options.ClaimTimeout], to hear whether the events so far
-// stop the attempt: that is what saves the call after a final.
+// stop the attempt: that is what saves the call after a final. During an outage it
+// does not wait.
 func (a *Attempt) Next() bool {
-	c := a.turn.client
-	ctx, cancel := context.WithTimeout(a.ctx, c.opts.ClaimTimeout)
-	defer cancel()
-	_ = c.flushSession(ctx, a.turn.Session) // With no answer, the attempt goes on.
+	if c := a.turn.client; !c.link.down.Load() {
+		ctx, cancel := context.WithTimeout(a.ctx, c.opts.ClaimTimeout)
+		defer cancel()
+		_ = c.flushSession(ctx, a.turn.Session) // With no answer, the attempt goes on.
+	}
 	if a.ctx.Err() != nil {
 		return false
 	}

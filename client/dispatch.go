@@ -19,7 +19,7 @@ type dispatcher struct {
 	listening     context.Context
 	stopListening context.CancelFunc
 
-	mu   sync.Mutex
+	mu   sync.Mutex // taken before Client.mu
 	seen recent[string]
 	// lanes holds, by number, the decisions that wait for their turn's goroutine.
 	// A turn has an entry for as long as that goroutine runs.
@@ -32,26 +32,23 @@ func (c *Client) receive(decisions []events.Decision) {
 		return
 	}
 	d := c.listener()
+	if d != nil {
+		// An answer and a live message race with the same decisions. Whichever
+		// loses must find them wholly dealt with, and in order.
+		d.mu.Lock()
+		defer d.mu.Unlock()
+	}
 	for i := range decisions {
 		decision := &decisions[i]
 		ours := !stopsAttempt(decision) || c.running.stop(decision)
 		if c.opts.Owns != nil {
 			ours = c.opts.Owns(decision.Key())
 		}
-		if ours && d != nil && d.handlers[decision.Kind] != nil && d.firstSight(decision.ID) {
+		if ours && d != nil && d.handlers[decision.Kind] != nil && !d.seen.has(decision.ID) {
+			d.seen.add(decision.ID)
 			d.schedule(*decision)
 		}
 	}
-}
-
-func (d *dispatcher) firstSight(id string) bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.seen.has(id) {
-		return false
-	}
-	d.seen.add(id)
-	return true
 }
 
 // schedule keeps a decision out of its lane until it is due, so that it holds up
@@ -66,21 +63,22 @@ func (d *dispatcher) schedule(decision events.Decision) {
 	d.client.spawn(func() {
 		select {
 		case <-time.After(delay):
+			d.mu.Lock()
+			defer d.mu.Unlock()
 			d.enter(decision)
 		case <-d.listening.Done():
 		}
 	})
 }
 
+// enter, like schedule, is called with d.mu held.
 func (d *dispatcher) enter(decision events.Decision) {
 	key := decision.Key()
-	d.mu.Lock()
 	lane, running := d.lanes[key]
 	at, _ := slices.BinarySearchFunc(lane, decision.Number, func(e events.Decision, number int) int {
 		return cmp.Compare(e.Number, number)
 	})
 	d.lanes[key] = slices.Insert(lane, at, decision)
-	d.mu.Unlock()
 	if !running {
 		d.client.spawn(func() { d.runLane(key) })
 	}

@@ -22,13 +22,16 @@ const (
 	longestPause  = time.Second
 )
 
+// nothingDecided is the answer to most submits, which is not worth decoding.
+const nothingDecided = `{"decisions":[],"granted":[]}`
+
 // link makes requests, and turns every way in which one fails into a coded error.
 type link struct {
 	conn *nats.Conn
 	// epoch ends at the next reconnect, and with it the requests in flight,
 	// whose answers went to a connection that is gone.
 	epoch atomic.Pointer[context.Context]
-	// down is true from a retryable failure to the next answer.
+	// down is true from the start of an outage to the next answer.
 	down atomic.Bool
 }
 
@@ -98,6 +101,9 @@ func (l *link) request(ctx context.Context, subject string, body []byte, timeout
 func decodeReply(reply *nats.Msg, answer any) error {
 	failure := reply.Header.Get(micro.ErrorHeader)
 	if failure == "" {
+		if string(reply.Data) == nothingDecided {
+			return nil
+		}
 		if err := events.Unmarshal(reply.Data, answer); err != nil {
 			return fmt.Errorf("read the service's answer: %w", err)
 		}

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -12,6 +13,10 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/events"
 )
+
+// liveBacklog bounds the live decisions that wait to be read. NATS drops any
+// more, and a sweep finds those that are pending.
+const liveBacklog = 1 << 15
 
 // Handler carries out one decision. If it returns an error, the decision is
 // handled again for as long as it stays pending. Its ctx ends when
@@ -42,46 +47,64 @@ func (c *Client) Handle(handlers Handlers) error {
 	case c.dispatcher != nil:
 		return errors.New("the client has its handlers already")
 	}
-	subs, err := c.subscribe()
-	c.tasks.Go(func() {
-		d.sweepUntilStopped()
-		for _, sub := range subs {
-			_ = sub.Unsubscribe() // It fails only on a closed connection.
-		}
-	})
+	live := make(chan *nats.Msg, liveBacklog)
+	subs, err := c.subscribe(live)
 	if err != nil {
 		d.stopListening()
+		unsubscribe(subs)
 		return fmt.Errorf("subscribe to decisions: %w", err)
 	}
 	c.dispatcher = d
+	c.work(func() { d.listenUntilStopped(subs, live) })
+	c.tasks.Go(d.sweepUntilStopped)
 	return nil
 }
 
-// subscribe listens twice. The queue group hands each decision to one worker,
-// which need not be the one that runs the attempt, so every worker also looks
-// at all of them for a release or a cancel of its own.
-func (c *Client) subscribe() ([]*nats.Subscription, error) {
+// subscribe listens twice, on one channel so as to keep the order. The queue
+// group hands each decision to one worker, which need not be the one that runs
+// the attempt, so every worker also looks at all of them for a release or a cancel.
+func (c *Client) subscribe(live chan *nats.Msg) ([]*nats.Subscription, error) {
 	subject := c.opts.Subjects.Decisions(c.runtime(), "", "")
-	all, err := c.link.conn.Subscribe(subject, c.onLive(func(d *events.Decision) bool {
-		return c.opts.Owns != nil || stopsAttempt(d)
-	}))
+	all, err := c.link.conn.ChanSubscribe(subject, live)
 	if err != nil || c.opts.Owns != nil {
 		return []*nats.Subscription{all}, err
 	}
-	shared, err := c.link.conn.QueueSubscribe(subject, events.EscapeToken(c.runtime()), c.onLive(func(d *events.Decision) bool {
-		return !stopsAttempt(d)
-	}))
+	shared, err := c.link.conn.ChanQueueSubscribe(subject, events.EscapeToken(c.runtime()), live)
 	return []*nats.Subscription{all, shared}, err
 }
 
-func (c *Client) onLive(wanted func(*events.Decision) bool) nats.MsgHandler {
-	return func(msg *nats.Msg) {
-		var d events.Decision
-		if err := events.Unmarshal(msg.Data, &d); err != nil {
-			c.opts.OnError(fmt.Errorf("read a decision on %s: %w", msg.Subject, err))
-		} else if wanted(&d) {
-			c.receive([]events.Decision{d})
+func unsubscribe(subs []*nats.Subscription) {
+	for _, sub := range subs {
+		_ = sub.Unsubscribe() // It fails only if there is nothing to end.
+	}
+}
+
+func (d *dispatcher) listenUntilStopped(subs []*nats.Subscription, live <-chan *nats.Msg) {
+	for {
+		select {
+		case msg := <-live:
+			d.client.receiveLive(msg)
+		case <-d.listening.Done():
+			// What the queue group has handed to this worker, no other will get.
+			for unsubscribe(subs); len(live) > 0; {
+				d.client.receiveLive(<-live)
+			}
+			return
 		}
+	}
+}
+
+func (c *Client) receiveLive(msg *nats.Msg) {
+	// Most of what every worker sees is not for it, and need not be decoded.
+	onlyStops := c.opts.Owns == nil && msg.Sub.Queue == ""
+	if onlyStops && !bytes.Contains(msg.Data, []byte(events.Release)) && !bytes.Contains(msg.Data, []byte(events.Cancel)) {
+		return
+	}
+	var d events.Decision
+	if err := events.Unmarshal(msg.Data, &d); err != nil {
+		c.opts.OnError(fmt.Errorf("read a decision on %s: %w", msg.Subject, err))
+	} else if !onlyStops || stopsAttempt(&d) {
+		c.receive([]events.Decision{d})
 	}
 }
 

@@ -108,7 +108,9 @@ func TestEventsOutlastAnOutageAndAnOverload(t *testing.T) {
 func TestAFullBufferShedsNewTurnsWholeAndLetsOthersEnd(t *testing.T) {
 	w := newWire(t)
 	next, c := w.submits(), newClient(t, w.conn, client.Options{MaxBuffered: 4000})
-	start := func(turn string) events.Event { return events.Event{Type: events.TurnStarted, Session: "s", Turn: turn} }
+	start := func(turn string) events.Event {
+		return events.Event{Type: events.TurnStarted, Session: "s", Turn: turn}
+	}
 	sized := func(turn string, size int) events.Event {
 		return events.Event{Type: events.SendStarted, Session: "s", Turn: turn, Send: "x", Text: strings.Repeat("x", size)}
 	}
