@@ -49,14 +49,15 @@ export class Service {
     this.#http = `127.0.0.1:${http}`;
   }
 
-  /** Prepares a service with a policy in TOML. It is not started. */
-  static async create(policy = ""): Promise<Service> {
+  /** Prepares a service. It is not started. */
+  static async create(): Promise<Service> {
     const dir = await mkdtemp(join(tmpdir(), "turnkeeper-"));
-    await writeFile(join(dir, "policy.toml"), policy);
     return new Service(dir, await freePort(), await freePort());
   }
 
-  async start(): Promise<void> {
+  /** Starts the service with a policy in TOML. */
+  async start(policy = ""): Promise<void> {
+    await writeFile(join(this.#dir, "policy.toml"), policy);
     const flags = ["--http", this.#http, "--nats-listen", new URL(this.url).host, "--policy", "policy.toml"];
     const child = spawn(required("TURNKEEPER_BIN"), ["serve", "--log-level", "error", ...flags], {
       cwd: this.#dir,

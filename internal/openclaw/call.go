@@ -3,6 +3,7 @@ package openclaw
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -26,7 +27,18 @@ var messageTool = regexp.MustCompile(`(^|__|[./:])message$`)
 // attachmentKeys are the arguments that make a send more than its text.
 var attachmentKeys = []string{"media", "mediaUrl", "mediaUrls", "path", "filePath", "buffer", "attachments"}
 
+// catalogTool calls another tool by its id. By default that is how a model
+// reaches the message tool where replies are automatic.
+const catalogTool = "tool_call"
+
 func parseCall(b block) call {
+	var wrapped struct {
+		ID   string         `json:"id"`
+		Args jsontext.Value `json:"args"`
+	}
+	if b.Name == catalogTool && decode(b.Arguments, &wrapped) == nil && wrapped.ID != "" {
+		b.Name, b.Arguments = wrapped.ID[strings.LastIndex(wrapped.ID, ":")+1:], wrapped.Args
+	}
 	c := call{id: clipID(b.ID), name: clipID(b.Name)}
 	if !messageTool.MatchString(b.Name) {
 		return c
@@ -101,6 +113,14 @@ type details struct {
 }
 
 func parseResult(m *message) result {
+	var wrapped struct {
+		Result struct {
+			Details jsontext.Value `json:"details"`
+		} `json:"result"`
+	}
+	if m.ToolName == catalogTool && decode(m.Details, &wrapped) == nil && wrapped.Result.Details != nil {
+		m.Details = wrapped.Result.Details
+	}
 	var d details
 	if decode(m.Details, &d) != nil {
 		d = details{} // Not an object, so it says nothing of delivery.

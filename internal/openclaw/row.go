@@ -55,6 +55,7 @@ type message struct {
 		CacheWrite float64 `json:"cacheWrite"`
 	} `json:"usage"`
 	ToolCallID string         `json:"toolCallId"`
+	ToolName   string         `json:"toolName"`
 	IsError    bool           `json:"isError"`
 	Details    jsontext.Value `json:"details"`
 	OpenClaw   struct {

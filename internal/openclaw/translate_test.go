@@ -60,6 +60,10 @@ func TestResults(t *testing.T) {
 		{"error", []object{tool, with(result(nil), failing)}, "tool.finished error"},
 		{"running", []object{tool, result(object{"status": "running"})}, "tool.finished background"},
 		{"settled", []object{send, settled()}, "other; send.finished delivered"},
+		{"through the catalog", []object{
+			calls("tool_call", object{"id": "openclaw:core:message", "args": object{"message": "hi"}}),
+			with(result(object{"result": settled()}), object{"toolName": "tool_call"}),
+		}, "send.started text hi; send.finished delivered"},
 		{"not ok", []object{send, result(object{"ok": false})}, "send.finished failed"},
 		{"failed", []object{send, with(settled(), failing)}, "send.finished failed"},
 		{"partial", []object{send, with(result(object{"messageDelivery": object{"partialDelivery": true}}), failing)}, "send.finished partial"},

@@ -13,12 +13,10 @@ const GRACE_MS = 2000;
 /** A decision that an outage held up for longer is left to lapse: the chat has moved on. */
 const STALE_MS = 2 * 60_000;
 
-const SEND_THE_ANSWER =
-  "[System] Your last answer stayed private: the user has not seen it. Send it now with the message tool and " +
-  "final=true. Do not repeat any work or any message that you have already sent.";
-const GO_ON =
-  "[System] Your run ended before the user had an answer. Finish the request, and then answer. " +
-  "Do not repeat any work or any message that you have already sent.";
+// OpenClaw posts the closing text of a run that a plugin starts, whatever the chat's mode, so the model must know.
+const RULES = "Answer in plain text, not with the message tool: this time it is posted to the chat. Repeat no work.";
+const SEND_THE_ANSWER = `[System] Your last answer stayed private, and the user has not seen it. Give it now. ${RULES}`;
+const GO_ON = `[System] Your run ended before the user had an answer. Finish the request, then answer. ${RULES}`;
 
 /** Carries out a `continue`: a new run on the same transcript, reported as an attempt of the same turn. */
 export async function resume(runtime: Runtime, tracker: Tracker, turn: Turn, decision: Decision, signal: AbortSignal) {

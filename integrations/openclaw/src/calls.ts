@@ -19,9 +19,17 @@ export class Calls {
   readonly #attempt: () => string;
   readonly #open = new Map<string, Call>();
 
-  constructor(turn: Turn, attempt: () => string) {
+  /** A run that the plugin starts has no sender, so OpenClaw's per-sender limits on tools would not hold in it. */
+  readonly #ours: boolean;
+
+  constructor(turn: Turn, attempt: () => string, ours: boolean) {
     this.#turn = turn;
     this.#attempt = attempt;
+    this.#ours = ours;
+  }
+
+  offered(tools: { name?: string }[]): void {
+    for (const { name } of tools) if (name && !this.#ours) this.#turn.tools.add(name);
   }
 
   started({ toolCallId, name, args }: ToolEvent): void {
@@ -30,6 +38,8 @@ export class Calls {
 
   /** Waits for a send's verdict and says what to change. With no verdict it changes nothing. */
   async gate({ toolCallId, toolName, params }: ToolCall): Promise<ToolCallChange | undefined> {
+    this.offered([{ name: toolName }]);
+    if (!this.#turn.tools.has(toolName)) return { block: true, blockReason: "This tool is not available here." };
     if (!toolCallId || !asSend(toolName, params, this.#turn.route)) return undefined;
     const call = this.#start(toolCallId, toolName, params);
     const verdict = await call.verdict;
@@ -76,7 +86,7 @@ export class Calls {
     this.#open.set(toolCallId, call);
     const { id, attempt } = call;
     if (!send) {
-      this.#turn.report({ type: "tool.started", attempt, call: id, name: clip(name, MAX_ID_BYTES), effect: effectOf(name) });
+      this.#turn.report({ type: "tool.started", attempt, call: id, name: clip(name, MAX_ID_BYTES), effect: effectOf(name, args) });
     } else {
       call.send = send;
       // A send that may be going elsewhere is reported once its result says where it went.

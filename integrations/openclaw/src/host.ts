@@ -42,7 +42,7 @@ export interface Config {
 export interface Hooks {
   message_received: (event: { threadId?: string | number }, context: MessageContext) => void;
   before_model_resolve: (event: { prompt?: string }, context: RunContext) => void;
-  llm_input: (event: { prompt?: string }, context: RunContext) => void;
+  llm_input: (event: { prompt?: string; tools?: { name?: string }[] }, context: RunContext) => void;
   before_tool_call: (event: ToolCall) => Promise<ToolCallChange | undefined>;
   reply_payload_sending: (event: Reply) => Promise<{ cancel: true } | undefined>;
   message_sent: (event: Sent) => void;

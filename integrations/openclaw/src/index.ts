@@ -25,7 +25,10 @@ function register(api: Api): void {
   api.on("message_received", ({ threadId }, context) => tracker()?.received(threadId, context));
   // The first of these comes sooner, but not for every run.
   api.on("before_model_resolve", ({ prompt }, context) => tracker()?.began(prompt, context));
-  api.on("llm_input", ({ prompt }, context) => tracker()?.began(prompt, context));
+  api.on("llm_input", ({ prompt, tools }, context) => {
+    tracker()?.began(prompt, context);
+    tracker()?.run(context.runId)?.calls.offered(tools ?? []);
+  });
   api.on("message_sent", (sent) => tracker()?.sent(sent));
   api.on("reply_payload_sending", async (reply) => {
     const allowed = await tracker()?.run(reply.runId)?.posts.allow(reply);

@@ -24,10 +24,11 @@ export class Run {
   /** `first` is the purpose of the run's first attempt, or that attempt if it has been claimed already. */
   constructor(turn: Turn, first: Purpose | { id: string }, model?: string) {
     this.turn = turn;
-    this.calls = new Calls(turn, () => this.#attempt);
+    this.calls = new Calls(turn, () => this.#attempt, typeof first !== "string");
     this.posts = new Posts(turn);
     this.#model = model && clip(model, MAX_ID_BYTES);
     this.#attempt = typeof first === "string" ? this.#startAttempt(first) : first.id;
+    turn.closingText = undefined;
     turn.running++;
   }
 

@@ -25,9 +25,11 @@ export function asSend(name: string, args: Arguments, route: Route | undefined):
   };
 }
 
-export function effectOf(name: string): Effect {
-  if (name === "read") return "read";
-  return name === "update_plan" ? "housekeeping" : "write";
+export function effectOf(name: string, args: Arguments): Effect {
+  if (["read", "tool_search", "tool_describe"].includes(name)) return "read";
+  // A send through the tool catalog is reported as a call of its own, so its wrapper tells the model nothing more.
+  const wrapsSend = name === "tool_call" && /(^|:)message$/.test(String(args.id));
+  return wrapsSend || name === "update_plan" ? "housekeeping" : "write";
 }
 
 export function toolStatus({ isError, result }: ToolEvent): EventOf<"tool.finished">["status"] {

@@ -54,14 +54,15 @@ export class Tracker {
     if (!runId || !sessionId || !sessionKey || this.#runs.has(runId)) return;
 
     const before = this.#latest.get(sessionKey)?.turn;
+    // Each message gets a route of its own, so this is the turn's route only if its sender has written nothing since.
+    const route = isFromUser(context) ? this.#routes.get(routeKey(sessionKey, context.senderId)) : undefined;
     if (before?.awaitingChildren && context.inputProvenance?.kind === "inter_session") {
       before.report({ type: "wait.ended", wait: before.awaitingChildren });
       before.awaitingChildren = undefined;
       this.add(runId, new Run(before, "continue", context.modelId));
-    } else if (before?.hasAnswer && prompt?.slice(0, 200).includes(OWN_RECOVERY)) {
+    } else if (before && (!route || route === before.route) && prompt?.slice(0, 200).includes(OWN_RECOVERY)) {
       this.add(runId, new Run(before, "continue", context.modelId));
     } else {
-      const route = isFromUser(context) ? this.#routes.get(routeKey(sessionKey, context.senderId)) : undefined;
       const handle = this.#client.startTurn({
         ...describeRun(this.#config(), context, route),
         session: sessionId,

@@ -21,11 +21,13 @@ export class Turn {
   readonly route: Route | undefined;
   /** Runs that have started and not ended. */
   running = 0;
-  /** When anything but streamed output was last reported. */
+  /** When an event was last reported. */
   updated = Date.now();
   /** The wait for sub-agents that its last run ended on, if it did. */
   awaitingChildren: string | undefined;
   hadCalls = false;
+  /** The tools that OpenClaw offered or ran for the sender of the turn's message. */
+  readonly tools = new Set<string>();
   /** The text of the latest response, if that ended cleanly. It stays in this process. */
   closingText: string | undefined;
 

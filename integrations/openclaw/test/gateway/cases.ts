@@ -1,16 +1,18 @@
 import type { Step } from "./world.ts";
 
 export const PROGRESS = "Started the run, I will report back";
-export const REPEAT = "Still running, I will report back";
+const REPEAT = "Still running, I will report back";
 export const ANSWER = "The report has 42 rows";
 /** Long enough for OpenClaw to start a recovery of its own if it stays private. */
-export const LONG_ANSWER = Array.from({ length: 8 }, (_, n) => `Part ${n} of the report came out as expected.`).join(" ");
+const LONG_ANSWER = Array.from({ length: 8 }, (_, n) => `Part ${n} of the report came out as expected.`).join(" ");
 
-export const send = (message: string, final?: boolean): Step => ({
+const send = (message: string, final?: boolean): Step => ({
   call: { name: "message", args: { action: "send", message, final } },
 });
 export const progress = send(PROGRESS, false);
 export const answer = send(ANSWER, true);
+/** Where closing text is posted, the message tool is reached through the tool catalog. */
+const byCatalog = ({ call }: Step): Step => ({ call: { name: "tool_call", args: { id: call?.name, args: call?.args } } });
 const write: Step = { call: { name: "write", args: { path: "report.txt", content: "42 rows" } } };
 export const exec = (command = "echo 42"): Step => ({ call: { name: "exec", args: { command } } });
 const empty: Step = {};
@@ -42,7 +44,11 @@ const progressThenEmpty = {
 /** Groups are `message_tool` and direct chats `automatic`. */
 export const cases = {
   "progress then empty, in a group": { kind: "group", ...progressThenEmpty },
-  "progress then empty, in a direct chat": { kind: "direct", ...progressThenEmpty },
+  "progress then empty, in a direct chat": {
+    ...progressThenEmpty,
+    kind: "direct",
+    script: [byCatalog(progress), empty, text(REPEAT)],
+  },
   "write then empty": {
     kind: "group",
     script: [write, empty, text(ANSWER)],
@@ -71,16 +77,16 @@ export const cases = {
   },
   "an answer left as private text": {
     kind: "group",
-    script: [progress, text(ANSWER), answer],
+    script: [progress, text(ANSWER), text(ANSWER)],
     alone: { posts: [PROGRESS], requests: 2 },
     enforced: { posts: [PROGRESS, ANSWER], requests: 3 },
     closes: "delivered/final",
   },
-  "an answer left as private text twice": {
+  "an answer left as private text, then sent with the tool": {
     kind: "group",
-    script: [text(ANSWER), text(ANSWER)],
+    script: [text(ANSWER), byCatalog(answer), text("I have sent it")],
     alone: { posts: [], requests: 1 },
-    enforced: { posts: [ANSWER], requests: 2 },
+    enforced: { posts: [ANSWER], requests: 3 },
     closes: "delivered/final",
   },
   "a long private answer, which OpenClaw recovers": {

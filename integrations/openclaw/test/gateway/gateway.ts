@@ -6,7 +6,7 @@ import { promisify } from "node:util";
 
 import { eventually, freePort, required, terminate } from "../../../testing/service.ts";
 import type { Settings } from "../../src/settings.ts";
-import type { World } from "./world.ts";
+import { GUEST, type World } from "./world.ts";
 
 interface Configuration {
   channels: { telegram: object };
@@ -116,7 +116,7 @@ function configuration({ home, workspace }: Gateway, url: string, port: number):
     agents: {
       defaults: { model: { primary: "mock/scripted" }, utilityModel: "", workspace, skipBootstrap: true, skills: [], heartbeat: { every: "24h" } },
     },
-    tools: { allow: ["message", "read", "write", "exec"], toolSearch: false, codeMode: false },
+    tools: { allow: ["message", "read", "write", "exec"] },
     session: { dmScope: "per-channel-peer" },
     messages: { groupChat: { visibleReplies: "message_tool" } },
     commands: { native: false },
@@ -128,8 +128,7 @@ function configuration({ home, workspace }: Gateway, url: string, port: number):
         dmPolicy: "open",
         groupPolicy: "open",
         allowFrom: ["*"],
-        groups: { "*": { requireMention: true } },
-        streaming: { mode: "off" },
+        groups: { "*": { requireMention: true, toolsBySender: { [`id:${GUEST}`]: { deny: ["exec"] } } } },
       },
     },
     plugins: { allow: ["telegram"], slots: { memory: "none" } },

@@ -17,12 +17,16 @@ export interface Step {
 /** One chat with the bot, and the model's script for it. */
 export interface Chat {
   id: number;
+  sender: number;
   script: Step[];
   requests: number;
   /** What the chat shows of the bot's messages, by message id. */
   messages: Map<number, string>;
 }
 
+/** A member of every group who may not have commands run. */
+export const GUEST = 43;
+const MEMBER = 42;
 const BOT = { id: 123456, is_bot: true, first_name: "Test", username: "test_bot" };
 
 /** All that the gateway talks to, on one loopback port: a model provider and the Telegram Bot API. */
@@ -50,16 +54,16 @@ export class World {
   }
 
   /** Writes to the bot in a new chat. */
-  open(kind: "group" | "direct", script: Step[]): Chat {
+  open(kind: "group" | "direct", script: Step[], member = MEMBER): Chat {
     const id = kind === "group" ? -1001000000000 - ++this.#ids : 7000 + ++this.#ids;
-    const chat = { id, script, requests: 0, messages: new Map<number, string>() };
+    const chat = { id, sender: kind === "group" ? member : id, script, requests: 0, messages: new Map<number, string>() };
     this.#chats.set(id, chat);
     this.say(chat, `@${BOT.username} please run report [${id}]`);
     return chat;
   }
 
   say(chat: Chat, text: string): void {
-    const from = { id: chat.id < 0 ? 42 : chat.id, is_bot: false, first_name: "User" };
+    const from = { id: chat.sender, is_bot: false, first_name: "User" };
     const mention = `@${BOT.username}`;
     const entities = text.startsWith(mention) ? [{ type: "mention", offset: 0, length: mention.length }] : [];
     const message = { ...this.#message(chat.id, text), from, entities };
