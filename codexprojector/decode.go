@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -84,20 +85,32 @@ func (v view) object(into any) bool {
 	return jsontext.Value(v).Kind() == '{' && decode(v, into) == nil
 }
 
-// millis is a time in milliseconds since 1970.
-type millis float64
+// number returns a number, quoted or not, and 0 for any other value.
+func (v view) number() int64 {
+	const exact = 1 << 53
+	if !v.present() {
+		return 0
+	}
+	n, err := strconv.ParseFloat(string(bytes.Trim(v, `"`)), 64)
+	if err != nil || !(math.Abs(n) < exact) {
+		return 0
+	}
+	return int64(n)
+}
 
-// or returns the time, or fallback if there is none that an event could carry.
-func (m millis) or(fallback time.Time) time.Time {
+// timeOr reads milliseconds since 1970, and returns fallback if there is no
+// time that an event could carry.
+func (v view) timeOr(fallback time.Time) time.Time {
 	const year9000 = 221845392000e3
+	m := v.number()
 	if m <= 0 || m >= year9000 {
 		return fallback
 	}
-	return time.UnixMilli(int64(m)).UTC()
+	return time.UnixMilli(m).UTC()
 }
 
-func usageOf(input, output float64) events.Usage {
-	count := func(n float64) int { return int(min(max(n, 0), math.MaxInt32)) }
+func usageOf(input, output view) events.Usage {
+	count := func(v view) int { return int(min(max(v.number(), 0), math.MaxInt32)) }
 	return events.Usage{InputTokens: count(input), OutputTokens: count(output)}
 }
 

@@ -3,8 +3,11 @@ package codexprojector
 import (
 	"bytes"
 	"cmp"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -69,6 +72,32 @@ func TestEveryRecordingHoldsTogether(t *testing.T) {
 	}
 	for _, file := range recordings(t, "codex-rollouts/*") {
 		mustHoldTogether(t, NewRollout(watching), file)
+	}
+}
+
+// Lines that are lost, repeated or out of order reach states that no Codex does.
+func TestJumbledRecordingsHoldTogether(t *testing.T) {
+	for seed := range uint64(8) {
+		t.Run("seed "+strconv.FormatUint(seed, 10), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			jumble := func(file []byte) []byte {
+				lines := slices.Collect(bytes.Lines(file))
+				for range 1 + random.IntN(8) {
+					from, to := random.IntN(len(lines)), random.IntN(len(lines))
+					if lines = slices.Insert(lines, to, lines[from]); random.IntN(2) == 0 {
+						lost := random.IntN(len(lines))
+						lines = slices.Delete(lines, lost, lost+1)
+					}
+				}
+				return bytes.Join(lines, nil)
+			}
+			for _, file := range recordings(t, "codex-traces/*") {
+				mustHoldTogether(t, NewWire(watching), jumble(file))
+			}
+			for _, file := range recordings(t, "codex-rollouts/*") {
+				mustHoldTogether(t, NewRollout(watching), jumble(file))
+			}
+		})
 	}
 }
 

@@ -57,15 +57,15 @@ type rolloutPayload struct {
 	TurnID     string   `json:"turn_id"`
 	RootTurnID string   `json:"root_turn_id"`
 	Item       itemJSON `json:"item"`
-	StartedAt  millis   `json:"started_at_ms"`
+	StartedAt  view     `json:"started_at_ms"`
 	Error      view     `json:"error"`
 	Info       *struct {
 		Total struct {
-			Tokens float64 `json:"total_tokens"`
+			Tokens view `json:"total_tokens"`
 		} `json:"total_token_usage"`
 		Last struct {
-			Input  float64 `json:"input_tokens"`
-			Output float64 `json:"output_tokens"`
+			Input  view `json:"input_tokens"`
+			Output view `json:"output_tokens"`
 		} `json:"last_token_usage"`
 	} `json:"info"`
 }
@@ -142,14 +142,14 @@ func (r *Rollout) event(p *rolloutPayload) {
 	}
 	var usage events.Usage
 	if info := p.Info; info != nil {
-		usage = r.session.meter(info.Total.Tokens, usageOf(info.Last.Input, info.Last.Output))
+		usage = r.session.meter(info.Total.Tokens.number(), usageOf(info.Last.Input, info.Last.Output))
 	}
 	t := r.turn(p.TurnID)
 	switch {
 	case t == nil:
 	case p.Type == "item_completed":
 		// The text of an agent message is taken from the transcript.
-		if it := t.readItem(&p.Item, true, p.StartedAt.or(r.now)); it.role != roleInput || !r.legacy {
+		if it := t.readItem(&p.Item, true, p.StartedAt.timeOr(r.now)); it.role != roleInput || !r.legacy {
 			t.item(it)
 		}
 	case t.ended:

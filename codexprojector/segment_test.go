@@ -18,8 +18,8 @@ func TestATurnIsCutIntoResponses(t *testing.T) {
 			"[ +a a:ok tool_use/1 ] " + told + "[ stop ] end:ok",
 		},
 		{
-			"work beside the progress", []string{progress, shell("a"), usage, usage, finished},
-			"[ +p p:delivered +a a:ok tool_use/2 ] [ stop ] end:ok",
+			"work beside the progress", []string{progress, shell("b"), usage, usage, finished},
+			"[ +p p:delivered +b b:ok tool_use/2 ] [ stop ] end:ok",
 		},
 		{
 			"an empty segment hides a call", []string{progress, usage, said("Hm.", "commentary"), usage, usage, finished},

@@ -31,7 +31,7 @@ type thread struct {
 	chore bool
 	// metered is set once the thread has sent usage, and tokens is its total.
 	metered bool
-	tokens  float64
+	tokens  int64
 }
 
 func newTracker(o Options) tracker {
@@ -113,7 +113,7 @@ func (k *tracker) runningTurns() []*turn {
 
 // meter notes a thread's token total and returns the usage that is new in it.
 // Codex repeats the last usage when a response is cut or came without any.
-func (th *thread) meter(total float64, last events.Usage) events.Usage {
+func (th *thread) meter(total int64, last events.Usage) events.Usage {
 	if th.metered && total == th.tokens {
 		return events.Usage{}
 	}

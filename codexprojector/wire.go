@@ -19,7 +19,7 @@ type Wire struct {
 type wireMessage struct {
 	Method    string     `json:"method"`
 	ID        view       `json:"id"`
-	EmittedAt millis     `json:"emittedAtMs"`
+	EmittedAt view       `json:"emittedAtMs"`
 	Params    wireParams `json:"params"`
 	Result    wireResult `json:"result"`
 	Error     view       `json:"error"`
@@ -48,11 +48,11 @@ type wireParams struct {
 	} `json:"item"`
 	TokenUsage struct {
 		Total struct {
-			Tokens float64 `json:"totalTokens"`
+			Tokens view `json:"totalTokens"`
 		} `json:"total"`
 		Last struct {
-			Input  float64 `json:"inputTokens"`
-			Output float64 `json:"outputTokens"`
+			Input  view `json:"inputTokens"`
+			Output view `json:"outputTokens"`
 		} `json:"last"`
 	} `json:"tokenUsage"`
 
@@ -82,7 +82,7 @@ func (w *Wire) Translate(line []byte) ([]*events.Event, error) {
 	if err := decode(line, m); err != nil {
 		return nil, err
 	}
-	w.now = m.EmittedAt.or(w.now)
+	w.now = m.EmittedAt.timeOr(w.now)
 	switch {
 	case m.Method == "":
 		w.reply(m)
@@ -132,7 +132,7 @@ func (w *Wire) notification(method string, p *wireParams) {
 		}
 	case "thread/tokenUsage/updated":
 		u := &p.TokenUsage
-		usage := w.thread(p.ThreadID).meter(u.Total.Tokens, usageOf(u.Last.Input, u.Last.Output))
+		usage := w.thread(p.ThreadID).meter(u.Total.Tokens.number(), usageOf(u.Last.Input, u.Last.Output))
 		if t := w.find(p.ThreadID, p.TurnID); t != nil {
 			t.boundary(usage)
 		}

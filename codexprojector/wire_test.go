@@ -96,7 +96,7 @@ func TestTheTurnSaysHowGoodItsEvidenceIs(t *testing.T) {
 }
 
 func TestRepeatedUsageIsCountedOnce(t *testing.T) {
-	used := note("thread/tokenUsage/updated", `"tokenUsage":{"total":{"totalTokens":12},"last":{"inputTokens":10,"outputTokens":2}}`)
+	used := note("thread/tokenUsage/updated", `"tokenUsage":{"total":{"totalTokens":12},"last":{"inputTokens":"10","outputTokens":2.0}}`)
 	var sum events.Usage
 	for _, e := range feed(t, NewWire(Options{}), began, shell("a"), used, used, finished) {
 		sum = sum.Add(e.Usage)

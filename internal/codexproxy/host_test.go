@@ -3,6 +3,7 @@ package codexproxy
 import (
 	"bufio"
 	"bytes"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -148,12 +149,13 @@ func onlyTurn(t *testing.T, service *servicetest.Service) events.Turn {
 	t.Helper()
 	c := client.New(service.Connect(), client.Options{})
 	defer c.Close(t.Context())
-	for deadline := time.Now().Add(codextest.Patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		page, err := c.TurnsPage(t.Context(), events.TurnsQuery{})
-		if err == nil && len(page.Turns) == 1 && len(page.Turns[0].Decisions) > 0 {
-			return page.Turns[0]
+	var page events.TurnsPage
+	servicetest.Eventually(t, func() (err error) {
+		page, err = c.TurnsPage(t.Context(), events.TurnsQuery{})
+		if err == nil && (len(page.Turns) != 1 || len(page.Turns[0].Decisions) == 0) {
+			return fmt.Errorf("the service has %+v", page.Turns)
 		}
-	}
-	t.Fatal("no turn was decided")
-	return events.Turn{}
+		return err
+	})
+	return page.Turns[0]
 }

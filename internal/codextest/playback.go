@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -72,7 +73,7 @@ func Playback(t testing.TB, name string, wrapper ...string) *exec.Cmd {
 	t.Helper()
 	self, err := os.Executable()
 	must(t, err)
-	args := append(wrapper[:len(wrapper):len(wrapper)], self)
+	args := slices.Concat(wrapper, []string{self})
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Env = []string{traceVariable + "=" + tracePath(name), "GORACE=atexit_sleep_ms=0", "SYSTEMROOT=" + os.Getenv("SYSTEMROOT")}
 	return cmd
@@ -92,11 +93,12 @@ func PlayIfAsked() {
 	host := bufio.NewReader(os.Stdin)
 	ids := map[string]string{} // from a recorded request's to the live one's
 	for _, line := range lines {
-		if line.FromHost() {
+		switch {
+		case line.FromHost():
 			ids[string(line.ID)] = string(awaitLike(host, line).ID)
-		} else if line.Method == "" {
+		case line.Method == "":
 			fmt.Print(strings.Replace(string(line.Text), string(line.ID), ids[string(line.ID)], 1))
-		} else {
+		default:
 			fmt.Print(string(line.Text))
 		}
 	}
