@@ -1,6 +1,6 @@
 // Bench runs Turnkeeper and Restate side by side on the same work, and prints
-// each figure with its ratio and its goal. It needs Linux, npm, jq, unshare and
-// ip, and about 10 GB of free disk.
+// each figure with its ratio and its goal. It needs Linux, Node, jq, unshare
+// and ip, and about 10 GB of free disk.
 //
 //	go -C bench run .
 //	go -C bench run . --rows http,nats --scale 0.1
@@ -26,26 +26,28 @@ const rowLimit = 8 * time.Minute
 type row struct {
 	name    string
 	measure func(*bench, context.Context) ([]line, error)
-	// usesRestate is true if the row has Restate as its peer.
-	usesRestate bool
+	// prepare, if set, fetches or builds what the row needs, while there is a network.
+	prepare func(*bench, context.Context) error
 }
 
 var rows = []row{
-	{"http", (*bench).httpRow, true},
-	{"nats", (*bench).natsRow, true},
-	{"client", (*bench).clientRow, true},
-	{"whole", (*bench).wholeRow, true},
-	{"latency", (*bench).latencyRow, true},
-	{"paced", (*bench).pacedRow, true},
-	{"memory", (*bench).memoryRow, true},
-	{"replay", (*bench).replayRow, false},
-	{"audit", (*bench).auditRow, false},
-	{"open", (*bench).openRow, false},
-	{"stored", (*bench).storedRow, false},
-	{"queries", (*bench).queriesRow, false},
-	{"long", (*bench).longRow, false},
-	{"transfer", (*bench).transferRow, false},
-	{"replicas", (*bench).replicasRow, false},
+	{"http", (*bench).httpRow, (*bench).installRestate},
+	{"nats", (*bench).natsRow, (*bench).installRestate},
+	{"client", (*bench).clientRow, (*bench).installRestate},
+	{"whole", (*bench).wholeRow, (*bench).installRestate},
+	{"latency", (*bench).latencyRow, (*bench).installRestate},
+	{"paced", (*bench).pacedRow, (*bench).installRestate},
+	{"memory", (*bench).memoryRow, (*bench).installRestate},
+	{"replay", (*bench).replayRow, nil},
+	{"audit", (*bench).auditRow, nil},
+	{"open", (*bench).openRow, nil},
+	{"stored", (*bench).storedRow, nil},
+	{"queries", (*bench).queriesRow, nil},
+	{"long", (*bench).longRow, nil},
+	{"transfer", (*bench).transferRow, nil},
+	{"replicas", (*bench).replicasRow, (*bench).buildNATS},
+	{"codex", (*bench).codexRow, (*bench).buildProxyBenchmark},
+	{"typescript", (*bench).typeScriptRow, (*bench).bundleTypeScriptBenchmark},
 }
 
 // bench holds the settings, and what more than one row uses.

@@ -37,15 +37,11 @@ func (b *bench) prepareAndIsolate(ctx context.Context, chosen []row, names strin
 		return err
 	}
 	for _, r := range chosen {
-		if prepare := preparations[r.name]; prepare != nil {
-			if err := prepare(b, ctx); err != nil {
-				return err
-			}
+		if r.prepare == nil {
+			continue
 		}
-	}
-	if b.restate == "" && slices.ContainsFunc(chosen, func(r row) bool { return r.usesRestate }) {
-		if err := b.installRestate(ctx); err != nil {
-			return err
+		if err := r.prepare(b, ctx); err != nil {
+			return fmt.Errorf("prepare the %s row: %w", r.name, err)
 		}
 	}
 
@@ -60,13 +56,6 @@ func (b *bench) prepareAndIsolate(ctx context.Context, chosen []row, names strin
 	return inner.Run()
 }
 
-// preparations build what only one row needs.
-var preparations = map[string]func(*bench, context.Context) error{
-	"replicas": func(b *bench, ctx context.Context) error {
-		return run(ctx, b.repo, "go", "build", "-o", b.program("nats-server"), "github.com/nats-io/nats-server/v2")
-	},
-}
-
 // isSetting is true of a variable that would move a server off its defaults.
 func isSetting(variable string) bool {
 	return slices.ContainsFunc([]string{"TURNKEEPER_", "NATS_", "RESTATE_"}, func(prefix string) bool {
@@ -76,6 +65,9 @@ func isSetting(variable string) bool {
 
 // installRestate takes the binary from its makers' npm package, and runs none of its scripts.
 func (b *bench) installRestate(ctx context.Context) error {
+	if b.restate != "" {
+		return nil
+	}
 	name := "@restatedev/restate-server-linux-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
 	b.restate = filepath.Join(b.dir, "node_modules", name, "bin", "restate-server")
 	return run(ctx, b.dir, "npm", "install", "--prefix", b.dir, "--ignore-scripts", "--no-audit", "--no-fund", name+"@"+restateVersion)

@@ -63,7 +63,7 @@ func (b *bench) withRestate(ctx context.Context, use func(*restate) error) error
 
 	err = r.await(ctx, func() error {
 		body := strings.NewReader(fmt.Sprintf(`{"uri":%q}`, handlerURL))
-		return succeeded(http.Post("http://"+admin+"/deployments", "application/json", body)) //nolint:bodyclose // succeeded closes it.
+		return succeeded(http.Post("http://"+admin+"/deployments", "application/json", body))
 	})
 	if err != nil {
 		return err

@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-
-	"github.com/turnkeeper/turnkeeper/events"
 )
 
 func (b *bench) replayRow(ctx context.Context) ([]line, error) {
@@ -102,11 +100,7 @@ func (b *bench) transfer(ctx context.Context, file string, turns int) (lines []l
 			work: work + ", " + number(n) + " events",
 			ours: fmt.Sprintf("%s, %s, %s", short(c.took), rate(n, c.took).of("events"), c.memory),
 		})
-		counts, err := t.client.Counts(ctx, events.CountsQuery{})
-		if delivered := counts.Outcomes[events.OutcomeDelivered]; err == nil && delivered != turns {
-			err = fmt.Errorf("after %s the service has %d delivered turns of %d", work, delivered, turns)
-		}
-		return err
+		return t.confirmDelivered(ctx, time.Time{}, turns)
 	}
 	err = b.withEmpty(ctx, func(t *turnkeeper) error {
 		if err := step(t, "import of a file", io.Discard, "import", file); err != nil {

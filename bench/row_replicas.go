@@ -15,6 +15,10 @@ jetstream { store_dir: %q, sync_interval: always }
 cluster { name: bench, listen: %q, routes: [%s] }
 `
 
+func (b *bench) buildNATS(ctx context.Context) error {
+	return run(ctx, b.repo, "go", "build", "-o", b.program("nats-server"), "github.com/nats-io/nats-server/v2")
+}
+
 // replicasRow runs one instance on three NATS servers, all on this machine.
 func (b *bench) replicasRow(ctx context.Context) ([]line, error) {
 	single, err := b.run(ctx, natsByEvent)

@@ -98,7 +98,7 @@ func (b *bench) serveFull(ctx context.Context) (*turnkeeper, error) {
 		}
 		turns, err := load(ctx, concurrency, t.overNATS, wholeTurn, upTo(b.storedTurns()))
 		if err == nil {
-			err = t.confirm(ctx, time.Time{}, turns)
+			err = t.confirmDelivered(ctx, time.Time{}, turns)
 		}
 		if t.stop(); err != nil {
 			return nil, err

@@ -50,7 +50,8 @@ func (h *httpSender) send(t *turn, body []byte) ([]byte, error) {
 	r = append(append(r, " HTTP/1.1\r\nHost: "...), h.host...)
 	r = append(r, "\r\nContent-Type: application/octet-stream\r\nContent-Length: "...)
 	r = append(strconv.AppendInt(r, int64(len(body)), 10), "\r\n\r\n"...)
-	h.request = append(r, body...)
+	r = append(r, body...)
+	h.request = r
 	if err := h.SetDeadline(time.Now().Add(requestLimit)); err != nil {
 		return nil, err
 	}

@@ -72,10 +72,14 @@ func newTurn() *turn {
 	}
 	for i := range t.lines {
 		line := t.body[i*(eventBytes+1):][:eventBytes]
-		meta := line[bytes.Index(line, []byte(open)) : eventBytes-1]
+		_, pad, _ := bytes.Cut(line[:eventBytes-len(end+"}")], []byte(open))
+		meta := line[eventBytes-len(open+end+"}")-len(pad) : eventBytes-1]
 		t.lines[i] = line
-		t.ids = append(t.ids, line[bytes.Index(line, []byte(blank)):][:idBytes], line[bytes.LastIndex(line, []byte(blank)):][:idBytes])
-		t.metas, t.pads = append(t.metas, meta), append(t.pads, meta[len(open):len(meta)-len(end)])
+		for _, field := range []string{`"session":"`, `"turn":"`} {
+			_, id, _ := bytes.Cut(line, []byte(field))
+			t.ids = append(t.ids, id[:idBytes])
+		}
+		t.metas, t.pads = append(t.metas, meta), append(t.pads, pad)
 	}
 	return t
 }

@@ -92,6 +92,10 @@ func (t *turnkeeper) confirm(ctx context.Context, since time.Time, turns int) er
 	if lag := time.Since(began); lag > indexLagLimit {
 		return fmt.Errorf("the index did not keep up: it was %s behind", lag)
 	}
+	return t.confirmDelivered(ctx, since, turns)
+}
+
+func (t *turnkeeper) confirmDelivered(ctx context.Context, since time.Time, turns int) error {
 	counts, err := t.client.Counts(ctx, events.CountsQuery{Filter: events.Filter{Since: since}})
 	if err != nil {
 		return err
@@ -103,5 +107,5 @@ func (t *turnkeeper) confirm(ctx context.Context, since time.Time, turns int) er
 }
 
 func get(url string) error {
-	return succeeded(http.Get(url)) //nolint:bodyclose // succeeded closes it.
+	return succeeded(http.Get(url))
 }
