@@ -56,8 +56,11 @@ func runExport(ctx context.Context, cmd *cli.Command) error {
 		default:
 			err = x.everything(ctx)
 		}
-		if err := cmp.Or(x.out.Flush(), err); err != nil {
-			return fmt.Errorf("the export is not complete: %w", err)
+		if err = cmp.Or(x.out.Flush(), err); err != nil && x.turns > 0 {
+			err = fmt.Errorf("the export is not complete: %w", err)
+		}
+		if err != nil {
+			return err
 		}
 		fmt.Fprintf(cmd.ErrWriter, "Exported %s.\n", render.Count(x.turns, "turn"))
 		return nil

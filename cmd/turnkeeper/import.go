@@ -53,8 +53,12 @@ func runImport(ctx context.Context, cmd *cli.Command) error {
 	}
 	return withService(ctx, cmd, func(c *client.Client) error {
 		im := &importer{cmd: cmd, client: c, conflicts: map[events.Key]bool{}}
-		if err := im.files(ctx, read, options); err != nil {
-			return fmt.Errorf("%w; %s stored before that, and it is safe to run import again", err, render.Count(im.total.Stored, "event"))
+		err := im.files(ctx, read, options)
+		if err != nil && im.total.Stored > 0 {
+			err = fmt.Errorf("%w; %s stored before that, and it is safe to run import again", err, render.Count(im.total.Stored, "event"))
+		}
+		if err != nil {
+			return err
 		}
 		if cmd.Bool("json") {
 			err = printJSON(cmd.Writer, im.total)

@@ -15,6 +15,8 @@ import (
 )
 
 const (
+	// checkLimit is how long a command waits for a first sign of the service.
+	checkLimit = 10 * time.Second
 	// outageLimit is how long a command that writes waits for one answer.
 	outageLimit = time.Minute
 	// sessionsAtOnce lets the service commit many sessions' requests together.
@@ -37,15 +39,24 @@ func withService(ctx context.Context, cmd *cli.Command, use func(*client.Client)
 	stop()
 	defer func() { _ = c.Close(stopped) }() // What use left unanswered, it has reported.
 
-	// The client would wait for a service that is not there. A person would rather know.
-	_, err = c.Stream(ctx, events.StreamQuery{Paging: events.Paging{Cursor: events.CursorNow, Limit: 1}})
-	if errors.Is(err, events.ErrUnavailable) {
-		return fmt.Errorf("%w; NATS at %s is up, so start turnkeeper serve on it, or check --prefix", err, natsConfig(cmd))
-	}
-	if err != nil {
+	if err := checkService(ctx, cmd, c); err != nil {
 		return err
 	}
 	return use(c)
+}
+
+// checkService fails where the client would wait: a person would rather know.
+func checkService(ctx context.Context, cmd *cli.Command, c *client.Client) error {
+	ctx, cancel := context.WithTimeout(ctx, checkLimit)
+	defer cancel()
+	_, err := c.Stream(ctx, events.StreamQuery{Paging: events.Paging{Cursor: events.CursorNow, Limit: 1}})
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = events.Errorf(events.ErrUnavailable, "no answer on %s", subjects(cmd).Query(events.QueryStream))
+	}
+	if errors.Is(err, events.ErrUnavailable) {
+		return fmt.Errorf("%w; NATS at %s is up, so start turnkeeper serve on it, or check --prefix and this user's permissions", err, natsConfig(cmd))
+	}
+	return err
 }
 
 // printJSON writes a value as one line.
