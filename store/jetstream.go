@@ -34,10 +34,22 @@ type natsStream struct {
 	name, subject string
 }
 
+// request bounds a request. Without a connection it fails at once: the library
+// would hold it back, and send it long after its sender has given up.
+func (s *natsStream) request(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc, error) {
+	if !s.js.Conn().IsConnected() {
+		return ctx, func() {}, nats.ErrDisconnected
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	return ctx, cancel, nil
+}
+
 func (s *natsStream) Append(ctx context.Context, seq uint64, data []byte) error {
-	try, cancel := context.WithTimeout(ctx, requestTimeout)
+	try, cancel, err := s.request(ctx, requestTimeout)
 	defer cancel()
-	_, err := s.js.Publish(try, s.subject, data, jetstream.WithExpectLastSequence(seq-1), jetstream.WithRetryAttempts(0))
+	if err == nil {
+		_, err = s.js.Publish(try, s.subject, data, jetstream.WithExpectLastSequence(seq-1), jetstream.WithRetryAttempts(0))
+	}
 	if err == nil {
 		return nil
 	}
@@ -55,7 +67,10 @@ func (s *natsStream) Append(ctx context.Context, seq uint64, data []byte) error 
 // Get goes to the API by hand, since the library would use a direct get, which
 // any replica may answer.
 func (s *natsStream) Get(ctx context.Context, seq uint64) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	ctx, cancel, err := s.request(ctx, readTimeout)
+	if err != nil {
+		return nil, err
+	}
 	defer cancel()
 	var reply struct {
 		Error   *jetstream.APIError `json:"error"`
@@ -80,7 +95,10 @@ func (s *natsStream) Get(ctx context.Context, seq uint64) ([]byte, error) {
 
 // Scan uses direct gets, which need no consumer and carry the bytes as they are.
 func (s *natsStream) Scan(ctx context.Context, from uint64, limit int) ([]Message, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel, err := s.request(ctx, requestTimeout)
+	if err != nil {
+		return nil, err
+	}
 	defer cancel()
 	nc, subject := s.js.Conn(), jetstream.DefaultAPIPrefix+"DIRECT.GET."+s.name
 	if limit == 1 {
@@ -124,7 +142,10 @@ func appendStored(found []Message, reply *nats.Msg) ([]Message, bool) {
 }
 
 func (s *natsStream) Last(ctx context.Context) (uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel, err := s.request(ctx, requestTimeout)
+	if err != nil {
+		return 0, err
+	}
 	defer cancel()
 	// A fresh handle, since refreshing the shared one is not safe for concurrent use.
 	stream, err := s.js.Stream(ctx, s.name)

@@ -27,6 +27,11 @@ type Verdict struct {
 	IndexCorrupt bool `json:"index_corrupt"`
 }
 
+// Damaged reports whether anything is wrong that has not been accepted.
+func (v *Verdict) Damaged() bool {
+	return v.IndexCorrupt || slices.ContainsFunc(v.Partitions, func(in Inspection) bool { return len(in.Lost) > 0 })
+}
+
 // Inspection is the state of one partition's log.
 type Inspection struct {
 	Partition int `json:"partition"`

@@ -35,7 +35,7 @@ func (x *Index) Turns(ctx context.Context, q events.TurnsQuery) (events.TurnsPag
 			if err != nil {
 				return err
 			}
-			if !budget.Take(len(row.view)) {
+			if !budget.Take(len(row.JSON)) {
 				result.Next = page.Turns.Cursor(started, id)
 				return errStop
 			}

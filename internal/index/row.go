@@ -57,12 +57,12 @@ type Row struct {
 // Stored is a row read back, with its view still encoded.
 type Stored struct {
 	Ref
-	view []byte
+	JSON []byte
 }
 
 // View decodes the turn.
 func (s *Stored) View() (t events.Turn, err error) {
-	err = events.Unmarshal(s.view, &t)
+	err = events.Unmarshal(s.JSON, &t)
 	return t, err
 }
 
@@ -75,10 +75,10 @@ func scanRow(row interface{ Scan(...any) error }) (*Stored, error) {
 		sum     uint32
 		commits []byte
 	)
-	if err := row.Scan(&s.ID, &s.Key.Session, &s.Key.Turn, &s.Damaged, &written, &s.Live, &sum, &commits, &s.view); err != nil {
+	if err := row.Scan(&s.ID, &s.Key.Session, &s.Key.Turn, &s.Damaged, &written, &s.Live, &sum, &commits, &s.JSON); err != nil {
 		return nil, err
 	}
-	if sum != rowSum(commits, s.view) {
+	if sum != rowSum(commits, s.JSON) {
 		return nil, ErrCorrupt
 	}
 	s.Written = time.UnixMicro(written).UTC()
