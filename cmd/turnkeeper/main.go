@@ -54,6 +54,7 @@ func rootCommand() *cli.Command {
 			exportCommand(),
 			importCommand(),
 			codexCommand(),
+			verifyCommand(),
 			versionCommand(),
 		},
 		Action: func(_ context.Context, cmd *cli.Command) error {

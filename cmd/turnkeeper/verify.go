@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 
 	"github.com/nats-io/nats.go"
@@ -24,10 +25,11 @@ func verifyCommand() *cli.Command {
 		Description: `Reads the data folder of a service that is stopped or, with --nats, a log in
 your own NATS, which may be in use. Exits with 1 if it finds damage.
 
+Examples:
    turnkeeper verify --data /var/lib/turnkeeper
    turnkeeper verify --nats nats://nats-1:4222 --json`,
 		Flags: append([]cli.Flag{
-			&cli.StringFlag{Name: "data", Usage: "data `DIR` of the stopped service", Value: datadir.Default, Sources: cli.EnvVars("TURNKEEPER_DATA")},
+			&cli.StringFlag{Name: "data", Usage: "data `FOLDER` of the stopped service", Value: datadir.Default, Sources: variableFor("data")},
 			&cli.BoolFlag{Name: "json", Usage: "print the verdict as one JSON object"},
 		}, connectionFlags()...),
 		Action: runVerify,
@@ -54,7 +56,10 @@ func runVerify(ctx context.Context, cmd *cli.Command) error {
 }
 
 func verify(ctx context.Context, cmd *cli.Command) (verdict engine.Verdict, err error) {
-	external := cmd.IsSet("nats") || cmd.IsSet("context")
+	// A shell often has the NATS variables set for other commands, so they give way to --data.
+	c := natsConfig(cmd)
+	byFlag := c.URL != os.Getenv("NATS_URL") || c.Context != os.Getenv("NATS_CONTEXT")
+	external := (c.URL != "" || c.Context != "") && (byFlag || !cmd.IsSet("data"))
 	var logDir, indexDir string
 	if !external || cmd.IsSet("data") {
 		dir, err := datadir.Open(cmd.String("data"))

@@ -117,16 +117,19 @@ func (r *runner) recover(ctx context.Context) (err error) {
 		if atEnd, err = r.p.Follow(ctx); err != nil {
 			return err
 		}
-		if !atEnd {
-			if r.awaitFlush(); r.indexFault != nil {
-				return r.indexFault
-			}
+		if r.awaitFlush(); r.indexFault != nil {
+			return r.indexFault
+		}
+		if r.p.Stale() {
 			r.startFlush(ctx)
 		}
 		if time.Since(said) > 5*time.Second {
 			said = time.Now()
 			r.logger.Info("indexing the log", zap.Uint64("commit", r.p.Seq()))
 		}
+	}
+	if r.awaitFlush(); errors.Is(r.indexFault, index.ErrCorrupt) {
+		return r.indexFault
 	}
 	r.startSeq = r.p.Seq()
 	r.report()
