@@ -11,6 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
+	"go.uber.org/zap"
 
 	"github.com/turnkeeper/turnkeeper/events"
 )
@@ -239,6 +240,9 @@ func (r request) finish(body []byte, err error) {
 			micro.ErrorHeader:     {oneLine.Replace(refusal.Message)},
 			micro.ErrorCodeHeader: {strconv.Itoa(refusal.Code.Status())},
 		}})
+	}
+	if refusal != nil && r.Reply == "" {
+		n.api.log.Warn("refused a publish that had no reply subject", zap.String("subject", r.Subject), zap.Error(refusal))
 	}
 	r.meter.observe(r.began, refusal)
 }

@@ -58,6 +58,12 @@ func Open(path string) (*Dir, error) {
 // Log is where the embedded server keeps its streams.
 func (d *Dir) Log() string { return filepath.Join(d.path, logName) }
 
+// HasLog reports whether an embedded server has used the folder.
+func (d *Dir) HasLog() bool {
+	entries, _ := os.ReadDir(d.Log()) // Create has made it.
+	return len(entries) > 0
+}
+
 // Index is where the engine keeps what it can rebuild from the log.
 func (d *Dir) Index() string { return filepath.Join(d.path, indexName) }
 

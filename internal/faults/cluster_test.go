@@ -107,7 +107,9 @@ func TestNewOwnerIssuesPendingStallAlertOnce(t *testing.T) {
 	}
 }
 
-func isStall(d events.Decision) bool { return d.Kind == events.Alert && d.Reason == events.ReasonStalled }
+func isStall(d events.Decision) bool {
+	return d.Kind == events.Alert && d.Reason == events.ReasonStalled
+}
 
 func TestExampleConfinesRuntimes(t *testing.T) {
 	c := startCluster(t, "")

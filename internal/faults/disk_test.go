@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/service/servicetest"
 )
@@ -54,36 +56,43 @@ func TestFullDiskRefusesThenRecovers(t *testing.T) {
 	load := startLoad(t, conn, 8)
 	load.progress()
 
-	filler := filepath.Join(disk, "filler")
-	if err := os.WriteFile(filler, make([]byte, 128<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
-		t.Fatalf("fill the disk: %v", err)
+	// The second time, the service also dies while the disk is full.
+	for _, crash := range []bool{false, true} {
+		filler := filepath.Join(disk, "filler")
+		if err := os.WriteFile(filler, make([]byte, 128<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
+			t.Fatalf("fill the disk: %v", err)
+		}
+		awaitUnavailable(t, conn)
+		awaitReadiness(t, service, http.StatusServiceUnavailable)
+		if crash {
+			service.Kill()
+		}
+		freed := time.Now()
+		if err := os.Remove(filler); err != nil {
+			t.Fatal(err)
+		}
+		if crash {
+			service.Restart()
+		}
+		load.progress()
+		t.Logf("writes resumed %v after space was freed", time.Since(freed).Round(time.Millisecond))
+		awaitReadiness(t, service, http.StatusOK)
 	}
-	n := 0
+	load.verify()
+}
+
+func awaitUnavailable(t *testing.T, conn *nats.Conn) {
+	t.Helper()
 	servicetest.Eventually(t, func() error {
-		n++
-		body := fmt.Sprintf(`{"type":"turn.started","session":"full","turn":"%d"}`, n)
-		msg, err := conn.Request(subjects.Submit("full"), []byte(body), servicetest.Patience)
+		msg, err := conn.Request(subjects.Submit("s"), newTurn(), servicetest.Patience)
 		if err == nil {
 			err = refusalOf(msg)
 		}
 		if !errors.Is(err, events.ErrUnavailable) {
 			return fmt.Errorf("a full disk answers %w, want unavailable", err)
 		}
-		t.Log("refused:", err)
 		return nil
 	})
-	awaitReadiness(t, service, http.StatusServiceUnavailable)
-
-	freed := time.Now()
-	if err := os.Remove(filler); err != nil {
-		t.Fatal(err)
-	}
-	load.progress()
-	t.Logf("writes resumed %v after space was freed", time.Since(freed).Round(time.Millisecond))
-	awaitReadiness(t, service, http.StatusOK)
-	load.verify()
-	service.Restart()
-	load.verify()
 }
 
 func awaitReadiness(t *testing.T, service *servicetest.Process, status int) {

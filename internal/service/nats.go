@@ -19,13 +19,18 @@ const (
 	// pingEvery notices a server that has hung within about ten seconds.
 	pingEvery  = 3 * time.Second
 	flushLimit = time.Second
-	dialLimit = 20 * time.Second
+	dialLimit  = 20 * time.Second
 )
 
 // startServer starts the embedded server, unless another NATS is to be used.
 func (s *Service) startServer(dir *datadir.Dir) (err error) {
 	c := s.config
 	if c.NATS != nil {
+		// Going on would start from another history, and answer old turns again.
+		if dir.HasLog() {
+			return fmt.Errorf("%s holds the log of an embedded server; to use that log leave out --nats and NATS_URL, "+
+				"and to use %s choose another folder with --data", c.Dir, c.NATS)
+		}
 		s.log.Info("an answer means on disk only if every NATS server runs with sync_interval: always")
 		return nil
 	}
@@ -55,7 +60,9 @@ func (s *Service) connect(ctx context.Context, name string) (*nats.Conn, error) 
 		nats.NoCallbacksAfterClientClose(),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { log.Warn("lost the connection to NATS", zap.Error(err)) }),
 		nats.ReconnectHandler(func(c *nats.Conn) { log.Info("reconnected to NATS", zap.String("server", c.ConnectedServerName())) }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { log.Warn("NATS reported an error", zap.Error(err)) }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			log.Warn("NATS reported an error", zap.Error(err))
+		}),
 		nats.ClosedHandler(func(c *nats.Conn) { s.fail(fmt.Errorf("NATS closed the connection for good: %w", c.LastError())) }),
 	}
 	var conn *nats.Conn
@@ -75,7 +82,23 @@ func (s *Service) connect(ctx context.Context, name string) (*nats.Conn, error) 
 		conn.Close()
 		return nil
 	})
-	return conn, nil
+	return conn, checkInbox(conn)
+}
+
+// checkInbox fails at once for a NATS user whose every request would time out.
+func checkInbox(conn *nats.Conn) error {
+	sub, err := conn.SubscribeSync(conn.NewInbox())
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(sub.Unsubscribe(), conn.Flush()); err != nil {
+		return fmt.Errorf("reach NATS: %w", err)
+	}
+	if errors.Is(conn.LastError(), nats.ErrPermissionViolation) {
+		return fmt.Errorf("this NATS user may not subscribe to %s.>; give it the service's permissions from docs/operating.md "+
+			"(another Turnkeeper's embedded server cannot be shared)", conn.Opts.InboxPrefix)
+	}
+	return nil
 }
 
 // dial waits a while for an outside server, which is often started beside the service.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/natsconn"
+	"github.com/turnkeeper/turnkeeper/internal/service"
 	"github.com/turnkeeper/turnkeeper/internal/service/servicetest"
 )
 
@@ -44,6 +45,17 @@ func TestServeSaysWhyItCannotStart(t *testing.T) {
 		child := servicetest.Run(t, env, servicetest.Binary(t), append([]string{"serve"}, c[1:]...)...)
 		if code, out := child.Wait(), child.Output(); code != 2 || !strings.Contains(out, c[0]) || strings.Contains(out, "s3cret") {
 			t.Errorf("%v: want %q, got exit code %d and %s", c[1:], c[0], code, out)
+		}
+	}
+}
+
+func TestOutsideNATSMustFit(t *testing.T) {
+	other, stopped := servicetest.Start(t, servicetest.Options{}), servicetest.Start(t, servicetest.Options{})
+	stopped.Stop()
+	for dir, want := range map[string]string{t.TempDir(): "cannot be shared", stopped.Dir(): "holds the log of an embedded server"} {
+		_, err := service.Start(t.Context(), service.Config{Dir: dir, NATS: &natsconn.Config{URL: other.NATSURL()}})
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
 		}
 	}
 }
