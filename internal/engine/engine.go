@@ -159,9 +159,10 @@ func (e *Engine) Stats() Stats {
 // keeps the order of calls within a session. It calls done once, after the
 // commit; done must be quick.
 func (e *Engine) Submit(req events.Request, done func(events.Answer, error)) {
+	warnings := req.Warnings // A forwarded job waits without its events.
 	e.route(req.Session, partition.Job{Events: req.Events, Done: func(r partition.Result, err error) {
 		if err == nil {
-			r.Answer.Warnings = req.Warnings
+			r.Answer.Warnings = warnings
 		}
 		done(r.Answer, err)
 	}})

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -103,7 +104,8 @@ func open(path string) (*Index, error) {
 	}
 	x := &Index{path: path}
 	if err := x.connect(); err != nil {
-		return nil, errors.Join(x.check(err), x.Close())
+		// The statements are valid, so a plain error means that the schema is altered.
+		return nil, errors.Join(x.check(corruptIf(err, sqlitelib.SQLITE_ERROR)), x.Close())
 	}
 	return x, nil
 }
@@ -191,15 +193,16 @@ func (x *Index) Verify(ctx context.Context) error {
 
 // check passes err on, and if it shows damage has the next Open discard the file.
 func (x *Index) check(err error) error {
-	if cause, ok := errors.AsType[*sqlite.Error](err); ok {
-		switch cause.Code() & 0xff {
-		case sqlitelib.SQLITE_CORRUPT, sqlitelib.SQLITE_NOTADB, sqlitelib.SQLITE_ERROR:
-			// Every statement is valid against the schema, so a plain error means that it is altered.
-			err = fmt.Errorf("%w: %w", ErrCorrupt, err)
-		}
-	}
+	err = corruptIf(err, sqlitelib.SQLITE_CORRUPT, sqlitelib.SQLITE_NOTADB)
 	if errors.Is(err, ErrCorrupt) && !x.corrupt.Swap(true) {
 		return errors.Join(err, os.WriteFile(x.path+corruptSuffix, nil, 0o600))
+	}
+	return err
+}
+
+func corruptIf(err error, codes ...int) error {
+	if cause, ok := errors.AsType[*sqlite.Error](err); ok && slices.Contains(codes, cause.Code()&0xff) {
+		return fmt.Errorf("%w: %w", ErrCorrupt, err)
 	}
 	return err
 }

@@ -2,6 +2,8 @@ package index
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -185,6 +187,19 @@ func TestQueriesAgreeWithAPlainScan(t *testing.T) {
 			got, q.Cursor = append(got, p.Decisions...), p.Next
 		}
 		wantSame(t, q, got, want)
+	}
+}
+
+func TestCancelledQueriesDoNoHarm(t *testing.T) {
+	r, dir := rand.New(rand.NewPCG(1, 2)), t.TempDir()
+	rows, x := fill(t, r, dir), openIndex(t, dir)
+	for i := range 500 {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(i)*2*time.Microsecond)
+		_, err := x.Turns(ctx, events.TurnsQuery{})
+		if cancel(); errors.Is(err, ErrCorrupt) {
+			t.Fatal(err)
+		}
+		wantSame(t, i, must(x.Counts(t.Context(), events.CountsQuery{})).Turns, len(rows))
 	}
 }
 

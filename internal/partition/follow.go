@@ -12,8 +12,11 @@ import (
 	"github.com/turnkeeper/turnkeeper/store"
 )
 
-// followBytes bounds one call of [Partition.Follow].
-const followBytes = 8 << 20
+// These bound one call of [Partition.Follow].
+const (
+	followBytes = 8 << 20
+	followTurns = 4096
+)
 
 // ErrDamage means that commits are gone, and nobody has agreed to go on without
 // them. A turn that they held would look new, and could be answered twice.
@@ -134,7 +137,7 @@ func (p *Partition) Follow(ctx context.Context) (atEnd bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		if size += c.Size; size > followBytes {
+		if size += c.Size; size > followBytes || len(p.dirty) > followTurns {
 			break
 		}
 	}
