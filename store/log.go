@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,24 +75,22 @@ func (l *Log) Append(ctx context.Context, c *Commit) (err error) {
 // send repeats the same bytes under the same fence. A refusal proves nothing by
 // itself, since an earlier try may be what it collided with: only the message
 // that holds the place says who won.
-func (l *Log) send(ctx context.Context, seq uint64, data []byte) (err error) {
+func (l *Log) send(ctx context.Context, seq uint64, data []byte) (failure error) {
 	for range appendTries {
-		if err = l.stream.Append(ctx, seq, data); err == nil || ctx.Err() != nil {
+		err := l.stream.Append(ctx, seq, data)
+		if errors.Is(err, ErrFenced) {
+			var stored []byte
+			if stored, err = l.stream.Get(ctx, seq); err == nil && !bytes.Equal(stored, data) {
+				return ErrFenced
+			}
+		}
+		if err == nil || ctx.Err() != nil {
 			return err
 		}
-		if !errors.Is(err, ErrFenced) {
-			continue
-		}
-		var stored []byte
-		if stored, err = l.stream.Get(ctx, seq); err != nil {
-			continue
-		}
-		if !bytes.Equal(stored, data) {
-			return ErrFenced
-		}
-		return nil
+		// The first failure tends to name the cause, and later ones only time out.
+		failure = cmp.Or(failure, err)
 	}
-	return err
+	return failure
 }
 
 // Last returns the number of the last commit. It is never stale.

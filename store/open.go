@@ -138,22 +138,40 @@ func (s *Store) findLayout(ctx context.Context, js jetstream.JetStream, c *Confi
 	if c.ReadOnly || len(fresh) == 0 {
 		return string(fresh), nil
 	}
-	s.State, err = js.CreateOrUpdateKeyValue(ctx, jetstream.KeyValueConfig{
-		Bucket: c.name("state"), Description: "Turnkeeper's leases and cursors", Replicas: cmp.Or(c.Replicas, 1),
-	})
-	if err != nil {
+	if s.State, err = c.openBucket(ctx, js); err != nil {
 		return "", fmt.Errorf("open bucket %s: %w", c.name("state"), err)
 	}
-	if _, err = s.State.Create(ctx, layoutKey, fresh); errors.Is(err, jetstream.ErrKeyExists) {
-		var entry jetstream.KeyValueEntry
-		if entry, err = s.State.Get(ctx, layoutKey); err == nil {
-			fresh = entry.Value()
+	stored, err := GetOrCreate(ctx, s.State, layoutKey, fresh)
+	return string(stored), err
+}
+
+// GetOrCreate returns a key's value, after giving it one if it has none. Of
+// several callers at once, all get the same.
+func GetOrCreate(ctx context.Context, bucket jetstream.KeyValue, key string, value []byte) ([]byte, error) {
+	entry, err := bucket.Get(ctx, key)
+	if errors.Is(err, jetstream.ErrKeyNotFound) {
+		if _, err = bucket.Create(ctx, key, value); err == nil {
+			return value, nil
+		} else if errors.Is(err, jetstream.ErrKeyExists) {
+			entry, err = bucket.Get(ctx, key)
 		}
 	}
 	if err != nil {
-		return "", fmt.Errorf("store the layout: %w", err)
+		return nil, fmt.Errorf("read or create %s: %w", key, err)
 	}
-	return string(fresh), nil
+	return entry.Value(), nil
+}
+
+// openBucket writes only if it has to, so that a log on a full disk still opens.
+func (c *Config) openBucket(ctx context.Context, js jetstream.JetStream) (jetstream.KeyValue, error) {
+	wanted := jetstream.KeyValueConfig{Bucket: c.name("state"), Description: "Turnkeeper's leases and cursors", Replicas: cmp.Or(c.Replicas, 1)}
+	switch stream, err := js.Stream(ctx, "KV_"+wanted.Bucket); {
+	case err == nil && stream.CachedInfo().Config.Replicas == wanted.Replicas:
+		return js.KeyValue(ctx, wanted.Bucket)
+	case err != nil && !errors.Is(err, jetstream.ErrStreamNotFound):
+		return nil, err
+	}
+	return js.CreateOrUpdateKeyValue(ctx, wanted)
 }
 
 func (c *Config) openStream(ctx context.Context, js jetstream.JetStream, n int, layout string) (jetstream.Stream, error) {

@@ -26,7 +26,7 @@ func stoppedWithHistory(t *testing.T) *node {
 	must(submit(n.Engine, bystander, started))
 	must(submit(n.Engine, hit, claim("precious")))
 	must(submit(n.Engine, after, started, claim("s1")))
-	must(submit(n.Engine, after, delivered("s1")))
+	must(submit(n.Engine, after, delivered))
 	n.stop()
 	return n
 }

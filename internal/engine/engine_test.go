@@ -27,7 +27,7 @@ func TestOneReplyIsGrantedAcrossRestarts(t *testing.T) {
 	n.restart()
 	wantSame(t, must(submit(n.Engine, k, started, claim("s1"))), first)
 	wantCodes(t, must(submit(n.Engine, k, claim("s2"))).Decisions, "suppress:delivery_pending")
-	wantCodes(t, must(submit(n.Engine, k, delivered("s1"))).Decisions, "close:delivered/final")
+	wantCodes(t, must(submit(n.Engine, k, delivered)).Decisions, "close:delivered/final")
 	n.restart()
 	wantCodes(t, must(submit(n.Engine, k, started, claim("s3"))).Decisions, "suppress:already_delivered")
 	if turn := must(n.Turn(t.Context(), k)); turn.Events != 5 || turn.Outcome != events.OutcomeDelivered {
@@ -48,7 +48,7 @@ func TestRefusedRequestStoresNothing(t *testing.T) {
 		_, err = n.Turn(t.Context(), good)
 		wantCode(t, err, events.ErrNotFound)
 	}
-	answer := must(submitBody(n.Engine, body(good, started, claim("s1"))+body(bad, started, claim("s2"))+body(good, delivered("s1"))))
+	answer := must(submitBody(n.Engine, body(good, started, claim("s1"))+body(bad, started, claim("s2"))+body(good, delivered)))
 	wantSame(t, answer.Granted, []string{"s1", "s2"})
 	wantCodes(t, answer.Decisions, "close:delivered/final")
 }
@@ -61,7 +61,7 @@ func TestFullTurnTakesOnlyClaimsEndingsAndRepeats(t *testing.T) {
 	}
 	_, err := submit(n.Engine, k, claim("s0"), activity)
 	wantCode(t, err, events.ErrTurnFull)
-	answer := must(submit(n.Engine, k, started, attempted, claim("s1"), delivered("s1"), ended))
+	answer := must(submit(n.Engine, k, started, attempted, claim("s1"), delivered, ended))
 	wantSame(t, answer.Granted, []string{"s1"})
 	wantCodes(t, answer.Decisions, "close:delivered/final")
 }

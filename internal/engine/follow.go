@@ -160,15 +160,9 @@ func (f *feed) deliver(ctx context.Context, c *store.Commit) error {
 // load reads the cursor. Every instance makes sure of one for every partition,
 // or a new owner would start a new name after what the last one left unhandled.
 func (f *feed) load(ctx context.Context) error {
-	state := f.engine.store.State
-	entry, err := state.Get(ctx, f.key)
-	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		if _, err = state.Create(ctx, f.key, strconv.AppendUint(nil, f.startSeq, 10)); err == nil || errors.Is(err, jetstream.ErrKeyExists) {
-			entry, err = state.Get(ctx, f.key)
-		}
-	}
+	cursor, err := store.GetOrCreate(ctx, f.engine.store.State, f.key, strconv.AppendUint(nil, f.startSeq, 10))
 	if err != nil {
-		return fmt.Errorf("read cursor %s: %w", f.key, err)
+		return err
 	}
 	if f.exists = true; !f.owned.Load() {
 		return nil
@@ -177,7 +171,7 @@ func (f *feed) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	f.saved, err = strconv.ParseUint(string(entry.Value()), 10, 64)
+	f.saved, err = strconv.ParseUint(string(cursor), 10, 64)
 	f.done, f.handled, f.loaded = f.saved, 0, true
 	if err != nil || f.saved > last {
 		f.logger.Warn("a cursor is past the end of the log; following from where it now ends", zap.String("cursor", f.key))

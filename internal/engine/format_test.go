@@ -34,6 +34,6 @@ func TestFormat1FolderOpens(t *testing.T) {
 		}
 		wantCodes(t, must(n.Pending(t.Context(), events.PendingQuery{})).Decisions, "finalize:no_answer")
 		wantCodes(t, must(submit(n.Engine, key("chat-4", "large"), claim("s1"))).Decisions, "suppress:turn_cancelled")
-		wantCodes(t, must(submit(n.Engine, key("chat-1", "sending"), delivered("s1"))).Decisions, "close:delivered/final")
+		wantCodes(t, must(submit(n.Engine, key("chat-1", "sending"), delivered)).Decisions, "close:delivered/final")
 	}
 }

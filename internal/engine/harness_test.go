@@ -121,6 +121,7 @@ const (
 	ended     = `"type":"attempt.ended","attempt":"a","status":"ok"`
 	wrote     = `"type":"tool.finished","attempt":"a","response":"r","call":"c","status":"ok"`
 	progress  = `"type":"send.finished","attempt":"a","response":"r","send":"p","final":false,"text":"On it.","status":"delivered"`
+	delivered = `"type":"send.finished","send":"s1","status":"delivered"`
 	activity  = `"type":"activity"`
 )
 
@@ -128,13 +129,9 @@ func claim(send string) string {
 	return fmt.Sprintf(`"type":"send.started","send":%q,"final":true,"text":"Reply %s"`, send, send)
 }
 
-func delivered(send string) string {
-	return fmt.Sprintf(`"type":"send.finished","send":%q,"status":"delivered"`, send)
-}
-
 // answeredTurn closes delivered/final, and owedTurn gets a finalize.
 var (
-	answeredTurn = []string{started, claim("s1"), delivered("s1")}
+	answeredTurn = []string{started, claim("s1"), delivered}
 	owedTurn     = []string{started, attempted, wrote, stopped, ended}
 )
 

@@ -81,7 +81,7 @@ func TestRetentionKeepsOpenTurns(t *testing.T) {
 	must(submit(n.Engine, old, answeredTurn...))
 	must(submit(n.Engine, straddling, started, claim("s1")))
 	must(submit(n.Engine, open, started, claim("s1")))
-	must(submit(n.Engine, straddling, delivered("s1")))
+	must(submit(n.Engine, straddling, delivered))
 	must(submit(n.Engine, behind, answeredTurn...))
 	n.config.Retain = time.Hour
 	n.restart()
@@ -108,7 +108,7 @@ func TestRetentionKeepsOpenTurns(t *testing.T) {
 		n.restart()
 	}
 
-	wantCodes(t, must(submit(n.Engine, open, delivered("s1"))).Decisions, "close:delivered/final")
+	wantCodes(t, must(submit(n.Engine, open, delivered)).Decisions, "close:delivered/final")
 	eventually(t, "the last turn is purged", func() bool {
 		_, err := n.Turn(t.Context(), open)
 		return errors.Is(err, events.ErrNotFound)

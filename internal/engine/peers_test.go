@@ -85,7 +85,7 @@ func TestNewOwnerIssuesAPendingAlertOnce(t *testing.T) {
 	insist(t, heir, k, started, attempted, progress)
 	n.conn.Close() // To the others, this is a kill.
 	wantCodes(t, []events.Decision{<-followed}, "alert:stalled")
-	insist(t, heir, k, claim("s1"), delivered("s1"), ended)
+	insist(t, heir, k, claim("s1"), delivered, ended)
 	wantCodes(t, []events.Decision{<-followed}, "close:delivered/final")
 	wantCodes(t, must(heir.Turn(t.Context(), k)).Decisions, "alert:stalled", "close:delivered/final")
 }

@@ -61,15 +61,13 @@ func (q *queue) push(job partition.Job) error {
 	return nil
 }
 
-func (q *queue) pop() (job partition.Job, ok bool) {
+// pop is for the runner, which knows that a job is there.
+func (q *queue) pop() (job partition.Job) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if len(q.jobs) == 0 {
-		return job, false
-	}
 	job, q.jobs[0] = q.jobs[0], job
 	q.jobs, q.bytes = q.jobs[1:], q.bytes-weight(&job)
-	return job, true
+	return job
 }
 
 func (q *queue) len() int {

@@ -130,8 +130,7 @@ func (r *runner) lead(ctx context.Context) {
 	}
 	now := r.engine.clock.now()
 	for n := r.queue.len(); n > 0 && !r.p.Full(); n-- {
-		job, _ := r.queue.pop()
-		r.p.Do(ctx, now, job)
+		r.p.Do(ctx, now, r.queue.pop())
 	}
 	r.p.Fire(ctx, now)
 	r.appendBegan = time.Now()
@@ -179,8 +178,7 @@ func (r *runner) follow(ctx context.Context) {
 
 func (r *runner) refuse(err error) {
 	for n := r.queue.len(); n > 0; n-- {
-		job, _ := r.queue.pop()
-		job.Done(partition.Result{}, err)
+		r.queue.pop().Done(partition.Result{}, err)
 	}
 }
 

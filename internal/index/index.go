@@ -155,7 +155,7 @@ func (x *Index) pool(size int, pragmas ...string) (*sql.DB, error) {
 		if err != nil {
 			return db, err
 		}
-		defer conn.Close() //nolint:gocritic // Each is held so that the next is a new one.
+		defer conn.Close() // Each is held so that the next is a new one.
 		if _, err := conn.ExecContext(context.Background(), "SELECT 1 FROM sqlite_schema"); err != nil {
 			return db, err
 		}
