@@ -15,9 +15,10 @@ export function required(variable: string): string {
 
 /** Polls until `check` gives something truthy. The limit is only there to end a test that has failed. */
 export async function eventually<T>(what: string, check: () => T, limitMs = 120_000): Promise<NonNullable<Awaited<T>>> {
-  for (const deadline = Date.now() + limitMs; Date.now() < deadline; await sleep(50)) {
+  for (const deadline = Date.now() + limitMs; Date.now() < deadline;) {
     const result = await check();
     if (result) return result;
+    await sleep(50);
   }
   throw new Error(`gave up waiting for ${what}`);
 }

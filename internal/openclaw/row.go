@@ -13,11 +13,11 @@ import (
 	"github.com/turnkeeper/turnkeeper/internal/jsonl"
 )
 
-// The roles of a message row.
+// The roles of a message row, folded.
 const (
 	roleUser      = "user"
 	roleAssistant = "assistant"
-	roleResult    = "toolResult"
+	roleResult    = "toolresult"
 )
 
 // row is what the translation needs of one message. Tool output, which is most
@@ -87,6 +87,7 @@ func parseRow(id, stamp string, data []byte) (*row, error) {
 	if err != nil {
 		return nil, err
 	}
+	m.Role, m.StopReason = fold(m.Role), fold(m.StopReason)
 	r := &row{id: clipID(id), time: at, role: m.Role, run: m.OpenClaw.RunID}
 	switch {
 	case m.Role == roleUser:
@@ -130,7 +131,7 @@ func (r *row) readResponse(m *message) error {
 }
 
 var stops = map[string]events.Stop{
-	"toolUse": events.StopToolUse,
+	"tooluse": events.StopToolUse,
 	"length":  events.StopLength,
 	"error":   events.StopError,
 	"aborted": events.StopError,
@@ -162,6 +163,8 @@ func parseTime(stamp string) (time.Time, error) {
 	}
 	return events.ParseTime(stamp)
 }
+
+func fold(word string) string { return strings.ToLower(strings.TrimSpace(word)) }
 
 func tokens(n float64) int { return int(min(max(n, 0), 1e9)) }
 

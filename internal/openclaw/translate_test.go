@@ -79,6 +79,7 @@ func TestAttempts(t *testing.T) {
 	const again = "response.ended stop; attempt.ended ok"
 	check(t, events.ModeToolOnly, []example{
 		{"aborted", []object{assistant("aborted")}, "response.ended error; attempt.ended aborted"},
+		{"any letter case", []object{with(assistant("Error"), object{"role": " Assistant"})}, "attempt.ended error"},
 		{"a last error", []object{failed}, "attempt.ended error"},
 		{"a broken response's calls", []object{with(final, object{"stopReason": "error"}), done}, "response.ended error; attempt.ended error will_retry"},
 		{"retry", []object{failed, empty}, "attempt.ended error will_retry; attempt.started retry inferred; " + again},

@@ -185,7 +185,8 @@ export class Client extends Reader {
 
   #push(event: TurnEvent): Promise<Fate> {
     if (this.#dispatcher) this.#running.observe(event);
-    const named = event.type === "turn.started" && !event.runtime ? { ...event, runtime: this.#options.runtime } : event;
+    const named =
+      event.type === "turn.started" && !event.runtime ? { ...event, runtime: this.#options.runtime } : event;
     return this.#queues.push(named);
   }
 
@@ -231,7 +232,8 @@ export class Client extends Reader {
     while (!signal.aborted) {
       const { changed } = this.link;
       await this.link.persist(read, signal).catch((cause: unknown) => {
-        if (!signal.aborted) this.#onError(new Error(`read the pending decisions: ${asError(cause).message}`, { cause }));
+        if (!signal.aborted)
+          this.#onError(new Error(`read the pending decisions: ${asError(cause).message}`, { cause }));
       });
       await pause(this.#options.sweepEveryMs ?? 5000, changed, signal);
     }

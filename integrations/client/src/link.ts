@@ -113,7 +113,12 @@ export class Link {
   async #stayConnected(options: NodeConnectionOptions): Promise<void> {
     while (!this.closed.aborted) {
       try {
-        const defaults = { reconnectTimeWait: 250, timeout: SUBMIT_TIMEOUT_MS, pingInterval: 10_000, noAsyncTraces: true };
+        const defaults = {
+          reconnectTimeWait: 250,
+          timeout: SUBMIT_TIMEOUT_MS,
+          pingInterval: 10_000,
+          noAsyncTraces: true,
+        };
         await this.#use(await connect({ ...defaults, ...options, maxReconnectAttempts: -1 }));
       } catch (error) {
         this.#change(asError(error).message || "connection refused");

@@ -83,7 +83,13 @@ export class TurnHandle implements Key {
     if (!purpose) throw new TypeError(`a ${decision.kind} decision starts no attempt`);
     const { client, running } = this.#context;
     const attempt = new Attempt(this, this.#context, purpose, signal);
-    const claim = this.stamp({ type: "attempt.started", attempt: attempt.id, purpose, model, decision: decision.number });
+    const claim = this.stamp({
+      type: "attempt.started",
+      attempt: attempt.id,
+      purpose,
+      model,
+      decision: decision.number,
+    });
     let granted = false;
     try {
       ({ granted } = await client.claimDecision(claim, signal));
@@ -131,7 +137,11 @@ export class TurnHandle implements Key {
     try {
       if (signal?.aborted) throw new NotSentError(signal.reason, true);
       const id = await post(message.text ?? "");
-      this.report({ ...finished, status: "delivered", receipt: typeof id === "string" ? clip(id, MAX_ID_BYTES) : undefined });
+      this.report({
+        ...finished,
+        status: "delivered",
+        receipt: typeof id === "string" ? clip(id, MAX_ID_BYTES) : undefined,
+      });
     } catch (error) {
       const proven = error instanceof NotSentError;
       this.report({ ...finished, status: proven ? "failed" : "unknown", retryable: proven && error.retryable });

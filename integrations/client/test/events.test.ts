@@ -20,7 +20,10 @@ test("a refused event is dropped and told of, and the rest are stored in order",
   await client.flush();
 
   const log = await Array.fromAsync(client.log(key));
-  assert.deepEqual(log.map((record) => record.type), ["turn.started", "mark", "input.added"]);
+  assert.deepEqual(
+    log.map((record) => record.type),
+    ["turn.started", "mark", "input.added"],
+  );
   const codes = errors.map((error) => error.cause instanceof TurnkeeperError && error.cause.code);
   assert.deepEqual(codes, ["invalid_event", "unknown_turn"]);
   await assert.rejects(client.submit({ ...key, session: "", type: "activity" }), DroppedError);
@@ -29,7 +32,13 @@ test("a refused event is dropped and told of, and the rest are stored in order",
 test("more than one request holds is sent in several", async (t) => {
   const client = (await setUp(t)).connect();
   const text = "x".repeat(200_000);
-  const sends = ["a", "b", "c", "d"].map((send): TurnEvent => ({ ...key, type: "send.started", send, text, final: false }));
+  const sends = ["a", "b", "c", "d"].map((send): TurnEvent => ({
+    ...key,
+    type: "send.started",
+    send,
+    text,
+    final: false,
+  }));
   const answer = await client.submit([{ ...key, type: "turn.started" }, ...sends]);
   assert.deepEqual(answer.granted, ["a", "b", "c", "d"]);
 });
@@ -75,7 +84,10 @@ test("a full buffer sheds new turns whole and keeps those under way", async (t) 
   await service.start();
   await client.flush();
 
-  assert.deepEqual((await client.turnsPage()).turns.map(({ turn, events }) => [turn, events]), [["1", 2]]);
+  assert.deepEqual(
+    (await client.turnsPage()).turns.map(({ turn, events }) => [turn, events]),
+    [["1", 2]],
+  );
   assert.equal(errors.filter((error) => error.cause instanceof BufferFullError).length, 1);
 });
 

@@ -6,7 +6,8 @@ import { setUp, writeThenStop } from "./support.ts";
 
 test("lists are read page by page", async (t) => {
   const client = (await setUp(t)).connect();
-  for (const turn of ["1", "2", "3"]) await writeThenStop(client.startTurn({ session: "chat", turn }), `Answer ${turn}`);
+  for (const turn of ["1", "2", "3"])
+    await writeThenStop(client.startTurn({ session: "chat", turn }), `Answer ${turn}`);
   await client.flush();
 
   const turns = await Array.fromAsync(client.turns({ limit: 2, open: true }), ({ turn }) => turn);

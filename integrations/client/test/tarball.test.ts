@@ -19,7 +19,10 @@ test("the README's example compiles and runs against the packed tarball", async 
   const tarball = run("npm", "pack", "--silent", source).trim();
   writeFileSync(join(dir, "package.json"), '{ "type": "module" }');
   run("npm", "install", "--silent", "--prefer-offline", "--no-audit", `./${tarball}`);
-  writeFileSync(join(dir, "bot.ts"), /```ts\n(.*?)```/s.exec(readFileSync(join(source, "README.md"), "utf8"))?.[1] ?? "");
+  writeFileSync(
+    join(dir, "bot.ts"),
+    /```ts\n(.*?)```/s.exec(readFileSync(join(source, "README.md"), "utf8"))?.[1] ?? "",
+  );
   const types = ["--typeRoots", join(tools, "@types"), "--types", "node", "--skipLibCheck"];
   run(join(tools, ".bin/tsc"), "--strict", "--module", "nodenext", ...types, "bot.ts");
 

@@ -86,7 +86,13 @@ export class Calls {
     this.#open.set(toolCallId, call);
     const { id, attempt } = call;
     if (!send) {
-      this.#turn.report({ type: "tool.started", attempt, call: id, name: clip(name, MAX_ID_BYTES), effect: effectOf(name, args) });
+      this.#turn.report({
+        type: "tool.started",
+        attempt,
+        call: id,
+        name: clip(name, MAX_ID_BYTES),
+        effect: effectOf(name, args),
+      });
     } else {
       call.send = send;
       // A send that may be going elsewhere is reported once its result says where it went.

@@ -17,7 +17,8 @@ export function describeRun(
   const setting = chat === "group" ? (groupChat?.visibleReplies ?? visibleReplies) : visibleReplies;
 
   // No hook says whether the bot was mentioned, so a group that may be met with silence is never owed a reply.
-  const silence = config.surfaces?.[route?.channel ?? ""]?.silentReply?.group ?? config.agents?.defaults?.silentReply?.group;
+  const silence =
+    config.surfaces?.[route?.channel ?? ""]?.silentReply?.group ?? config.agents?.defaults?.silentReply?.group;
   const owed = route !== undefined && !(chat === "group" && silence === "allow");
   return { chat, mode: setting === "message_tool" ? "tool_only" : "automatic", expect: owed ? "required" : "optional" };
 }

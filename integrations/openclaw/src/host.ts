@@ -98,7 +98,6 @@ export interface Reply {
 
 export interface Sent {
   sessionKey?: string;
-  content: string;
   success: boolean;
   messageId?: string;
 }

@@ -27,7 +27,9 @@ function register(api: Api): void {
   api.on("before_model_resolve", ({ prompt }, context) => tracker()?.began(prompt, context));
   api.on("llm_input", ({ prompt, tools }, context) => {
     tracker()?.began(prompt, context);
-    tracker()?.run(context.runId)?.calls.offered(tools ?? []);
+    tracker()
+      ?.run(context.runId)
+      ?.calls.offered(tools ?? []);
   });
   api.on("message_sent", (sent) => tracker()?.sent(sent));
   api.on("reply_payload_sending", async (reply) => {

@@ -2,7 +2,12 @@ import type { Stop, Usage } from "@turnkeeper/client";
 
 import type { Row } from "./host.ts";
 
-const STOPS: Partial<Record<string, Stop>> = { toolUse: "tool_use", length: "length", error: "error", aborted: "error" };
+const STOPS: Partial<Record<string, Stop>> = {
+  toolUse: "tool_use",
+  length: "length",
+  error: "error",
+  aborted: "error",
+};
 
 /** Reads a transcript row as a model's response. OpenClaw's copies of its own posts are not one. */
 export function asResponse(row: Row): { stop: Stop; calls: number; text: string; usage: Usage } | undefined {

@@ -37,7 +37,8 @@ export class Run {
     else if (stream === "tool" && data.phase === "result") this.calls.finished(data);
     else if (stream === "lifecycle") this.#lifecycle(data);
     else if (stream === "compaction") this.#compacting(data.phase);
-    else if (!this.#ended && Date.now() - this.turn.updated >= ACTIVITY_EVERY_MS) this.turn.report({ type: "activity" });
+    else if (!this.#ended && Date.now() - this.turn.updated >= ACTIVITY_EVERY_MS)
+      this.turn.report({ type: "activity" });
   }
 
   row(row: Row): void {
@@ -46,7 +47,12 @@ export class Run {
     this.turn.closingText = response.stop === "stop" || response.stop === "length" ? response.text : undefined;
     this.turn.hadCalls ||= response.calls > 0;
     this.posts.responded();
-    this.turn.report({ ...response, type: "response.ended", attempt: this.#attempt, response: this.turn.newId("response") });
+    this.turn.report({
+      ...response,
+      type: "response.ended",
+      attempt: this.#attempt,
+      response: this.turn.newId("response"),
+    });
   }
 
   end(data: Lifecycle): void {

@@ -43,9 +43,17 @@ export class Tracker {
     return this.#latest.get(turn.sessionKey)?.turn === turn;
   }
 
-  received(threadId: Route["threadId"], { sessionKey, senderId, channelId, conversationId, accountId }: MessageContext): void {
+  received(
+    threadId: Route["threadId"],
+    { sessionKey, senderId, channelId, conversationId, accountId }: MessageContext,
+  ): void {
     if (!channelId || !conversationId) return;
-    remember(this.#routes, routeKey(sessionKey, senderId), { channel: channelId, to: conversationId, accountId, threadId });
+    remember(this.#routes, routeKey(sessionKey, senderId), {
+      channel: channelId,
+      to: conversationId,
+      accountId,
+      threadId,
+    });
   }
 
   /** Takes the first news of a run. */
@@ -83,7 +91,10 @@ export class Tracker {
   row(row: Row): void {
     const { runId, steerTargetRunId } = row.__openclaw ?? {};
     const steered = this.run(steerTargetRunId)?.turn;
-    steered?.report({ type: "input.consumed", input: clip(row.idempotencyKey ?? steered.newId("input"), MAX_ID_BYTES) });
+    steered?.report({
+      type: "input.consumed",
+      input: clip(row.idempotencyKey ?? steered.newId("input"), MAX_ID_BYTES),
+    });
     this.run(runId)?.row(row);
   }
 

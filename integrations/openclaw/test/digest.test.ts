@@ -8,7 +8,22 @@ import { required } from "../../testing/service.ts";
 import { digester, type Cover } from "../src/digest.ts";
 
 /** Every text of up to three of these, and some longer ones. */
-const PIECES = ["NO_REPLY", "no_reply", "Done.", "Done", " ", "\n", "\r\n", "\u00a0", "\u0085", "\ufeff", "`", '"', "。", "_"];
+const PIECES = [
+  "NO_REPLY",
+  "no_reply",
+  "Done.",
+  "Done",
+  " ",
+  "\n",
+  "\r\n",
+  "\u00a0",
+  "\u0085",
+  "\ufeff",
+  "`",
+  '"',
+  "。",
+  "_",
+];
 const TEXTS = [
   ...new Set(["", ...PIECES].flatMap((a, _, all) => all.flatMap((b) => all.map((c) => a + b + c)))),
   '{"action":"NO_REPLY"}',
@@ -44,14 +59,19 @@ function verdicts(cover: Cover): string[] {
     .trim()
     .split("\n")
     .map((line) => JSON.parse(line) as Turn)
-    .map(({ expect, turn, decisions }) => `${JSON.stringify(TEXTS[Number(turn)])} ${expect} ${decisions[0]?.reason ?? ""}`);
+    .map(
+      ({ expect, turn, decisions }) => `${JSON.stringify(TEXTS[Number(turn)])} ${expect} ${decisions[0]?.reason ?? ""}`,
+    );
 }
 
 test("the service decides on digests as it does on the texts", () => {
   const [plain, covered] = [verdicts((text) => text), verdicts(digester())];
   const reasons = new Set(plain.map((verdict) => verdict.split(" ").at(-1)));
   assert.deepEqual([...reasons].sort(), ["already_sent", "closing_text", "no_answer", "not_owed"]);
-  assert.deepEqual(covered.filter((verdict, i) => verdict !== plain[i]), []);
+  assert.deepEqual(
+    covered.filter((verdict, i) => verdict !== plain[i]),
+    [],
+  );
 });
 
 test("a digest holds no words, and cannot be matched outside its turn", () => {

@@ -12,7 +12,9 @@ const send = (message: string, final?: boolean): Step => ({
 export const progress = send(PROGRESS, false);
 export const answer = send(ANSWER, true);
 /** Where closing text is posted, the message tool is reached through the tool catalog. */
-const byCatalog = ({ call }: Step): Step => ({ call: { name: "tool_call", args: { id: call?.name, args: call?.args } } });
+const byCatalog = ({ call }: Step): Step => ({
+  call: { name: "tool_call", args: { id: call?.name, args: call?.args } },
+});
 const write: Step = { call: { name: "write", args: { path: "report.txt", content: "42 rows" } } };
 export const exec = (command = "echo 42"): Step => ({ call: { name: "exec", args: { command } } });
 const empty: Step = {};

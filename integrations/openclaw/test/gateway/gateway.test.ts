@@ -141,7 +141,10 @@ describe("enforcing", () => {
     await check(chat, { posts: [ANSWER], requests: 2 });
     world.say(chat, "@test_bot once more");
     await check(chat, { posts: [ANSWER, PROGRESS], requests: 6 });
-    assert.deepEqual((await turnsOf(chat)).map(({ reason }) => reason), ["progress_last", "final"]);
+    assert.deepEqual(
+      (await turnsOf(chat)).map(({ reason }) => reason),
+      ["progress_last", "final"],
+    );
   });
 
   test("a stop by the user cancels the turn", async () => {

@@ -61,9 +61,13 @@ export class Gateway {
     await writeFile(this.#configFile, JSON.stringify(config));
 
     const polls = this.#world.polls;
-    const child = spawn(required("OPENCLAW_BIN"), ["gateway", "run"], { env: this.#env, stdio: ["ignore", "pipe", "pipe"] });
+    const child = spawn(required("OPENCLAW_BIN"), ["gateway", "run"], {
+      env: this.#env,
+      stdio: ["ignore", "pipe", "pipe"],
+    });
     this.#process = child;
-    for (const stream of [child.stdout, child.stderr]) stream.on("data", (data: Buffer) => (this.output += data.toString()));
+    for (const stream of [child.stdout, child.stderr])
+      stream.on("data", (data: Buffer) => (this.output += data.toString()));
     const ready = () => {
       if (child.exitCode !== null) throw new Error(`the gateway exited:\n${this.output}`);
       return this.#world.polls > polls + 1;
@@ -114,7 +118,14 @@ function configuration({ home, workspace }: Gateway, url: string, port: number):
       providers: { mock: { baseUrl: `${url}/v1`, apiKey: "test-only", api: "openai-completions", models: [model] } },
     },
     agents: {
-      defaults: { model: { primary: "mock/scripted" }, utilityModel: "", workspace, skipBootstrap: true, skills: [], heartbeat: { every: "24h" } },
+      defaults: {
+        model: { primary: "mock/scripted" },
+        utilityModel: "",
+        workspace,
+        skipBootstrap: true,
+        skills: [],
+        heartbeat: { every: "24h" },
+      },
     },
     tools: { allow: ["message", "read", "write", "exec"] },
     session: { dmScope: "per-channel-peer" },

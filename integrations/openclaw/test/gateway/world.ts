@@ -56,7 +56,13 @@ export class World {
   /** Writes to the bot in a new chat. */
   open(kind: "group" | "direct", script: Step[], member = MEMBER): Chat {
     const id = kind === "group" ? -1001000000000 - ++this.#ids : 7000 + ++this.#ids;
-    const chat = { id, sender: kind === "group" ? member : id, script, requests: 0, messages: new Map<number, string>() };
+    const chat = {
+      id,
+      sender: kind === "group" ? member : id,
+      script,
+      requests: 0,
+      messages: new Map<number, string>(),
+    };
     this.#chats.set(id, chat);
     this.say(chat, `@${BOT.username} please run report [${id}]`);
     return chat;
@@ -120,7 +126,9 @@ export class World {
     const id = String(++this.#ids);
     const { call, text = "" } = step;
     const called = call && { name: call.name, arguments: JSON.stringify(call.args) };
-    const delta = called ? { tool_calls: [{ index: 0, id: `call_${id}`, type: "function", function: called }] } : { content: text };
+    const delta = called
+      ? { tool_calls: [{ index: 0, id: `call_${id}`, type: "function", function: called }] }
+      : { content: text };
     const chunks = [
       { choices: [{ index: 0, delta: { role: "assistant", ...delta } }] },
       {
@@ -128,7 +136,9 @@ export class World {
         usage: { prompt_tokens: 1000, completion_tokens: 20, total_tokens: 1020 },
       },
     ];
-    const lines = chunks.map((chunk) => JSON.stringify({ id, object: "chat.completion.chunk", model: "scripted", ...chunk }));
+    const lines = chunks.map((chunk) =>
+      JSON.stringify({ id, object: "chat.completion.chunk", model: "scripted", ...chunk }),
+    );
     response.setHeader("content-type", "text/event-stream");
     response.end([...lines, "[DONE]"].map((line) => `data: ${line}\n\n`).join(""));
   }
