@@ -31,7 +31,7 @@ func (r Record) Key() Key {
 func (r Record) AppendJSON(dst []byte) ([]byte, error) {
 	switch {
 	case r.Event != nil:
-		return Append(dst, r.Event)
+		return r.Event.appendJSON(dst)
 	case r.Decision != nil:
 		return Append(dst, struct {
 			Type string `json:"type"`
