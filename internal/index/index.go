@@ -8,6 +8,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io/fs"
 	"net/url"
 	"os"
@@ -54,6 +55,10 @@ type Index struct {
 	path    string
 	corrupt atomic.Bool
 	classes classes
+
+	seen        *seen
+	stopFilling context.CancelFunc
+	filling     sync.WaitGroup
 
 	// Lookups have connections of their own, so that a slow query never holds up a commit.
 	writer, lookups, queries *sql.DB
@@ -102,11 +107,14 @@ func open(path string) (*Index, error) {
 	} else if !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
-	x := &Index{path: path}
+	ctx, cancel := context.WithCancel(context.Background())
+	x := &Index{path: path, seen: &seen{seed: maphash.MakeSeed()}, stopFilling: cancel}
 	if err := x.connect(); err != nil {
 		// The statements are valid, so a plain error means that the schema is altered.
 		return nil, errors.Join(x.check(corruptIf(err, sqlitelib.SQLITE_ERROR)), x.Close())
 	}
+	// Of its errors only damage matters, and check keeps that.
+	x.filling.Go(func() { _ = x.check(x.seen.fill(ctx, x.queries)) })
 	return x, nil
 }
 
@@ -165,6 +173,8 @@ func (x *Index) pool(size int, pragmas ...string) (*sql.DB, error) {
 
 // Close waits for running queries.
 func (x *Index) Close() (err error) {
+	x.stopFilling()
+	x.filling.Wait()
 	for _, db := range []*sql.DB{x.queries, x.lookups, x.writer} {
 		if db != nil {
 			err = errors.Join(err, db.Close())

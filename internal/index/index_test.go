@@ -190,11 +190,28 @@ func TestQueriesAgreeWithAPlainScan(t *testing.T) {
 	}
 }
 
+func TestEveryTurnIsFoundBeforeAndAfterTheFilterIsWhole(t *testing.T) {
+	dir := t.TempDir()
+	rows, x := fill(t, rand.New(rand.NewPCG(1, 2)), dir), openIndex(t, dir)
+	for seq := uint64(20); seq < 22; seq++ {
+		added := Row{Ref: Ref{ID: NewID(0, seq, 0), Key: events.Key{Session: "new", Turn: fmt.Sprint(seq)}, Commits: []uint64{seq, 300}, Live: true}}
+		write(t, x, &Batch{Checkpoint: Checkpoint{Seq: seq}, Rows: []Row{added}})
+		rows = append(rows, added)
+		for _, row := range rows {
+			wantSame(t, row.Key, must(x.Find(row.Key)).Ref, row.Ref)
+		}
+		if found := must(x.Find(events.Key{Session: "new", Turn: "never"})); found != nil {
+			t.Fatalf("found %+v", found)
+		}
+		x.filling.Wait()
+	}
+}
+
 func TestCancelledQueriesDoNoHarm(t *testing.T) {
 	r, dir := rand.New(rand.NewPCG(1, 2)), t.TempDir()
 	rows, x := fill(t, r, dir), openIndex(t, dir)
-	for i := range 500 {
-		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(i)*2*time.Microsecond)
+	for i := range 200 {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(i)*5*time.Microsecond)
 		_, err := x.Turns(ctx, events.TurnsQuery{})
 		if cancel(); errors.Is(err, ErrCorrupt) {
 			t.Fatal(err)

@@ -105,6 +105,9 @@ func rowSum(commits, view []byte) uint32 {
 
 // Find returns a turn, or nil if the index has none of that name.
 func (x *Index) Find(key events.Key) (*Stored, error) {
+	if x.seen.lacks(key) {
+		return nil, nil
+	}
 	s, err := scanRow(x.find.QueryRow(key.Session, key.Turn))
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil

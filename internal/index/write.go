@@ -101,6 +101,7 @@ func (x *Index) Clear(except string) (bool, error) {
 type writer struct {
 	tx         *sql.Tx
 	classes    *classes
+	seen       *seen
 	statements map[string]*sql.Stmt
 	// tallies gathers the changes to counts, so that each is written once.
 	tallies       map[tally]int
@@ -115,7 +116,7 @@ func (x *Index) write(change func(*writer) error) error {
 	if err != nil {
 		return x.check(err)
 	}
-	w := &writer{tx: tx, classes: &x.classes, statements: map[string]*sql.Stmt{}, tallies: map[tally]int{}}
+	w := &writer{tx: tx, classes: &x.classes, seen: x.seen, statements: map[string]*sql.Stmt{}, tallies: map[tally]int{}}
 	err = change(w)
 	w.saveTallies()
 	for i := x.classes.saved; i < len(x.classes.specs); i++ {
@@ -146,6 +147,7 @@ func (w *writer) exec(query string, args ...any) {
 }
 
 func (w *writer) insert(r *Row) {
+	w.seen.add(r.Key)
 	class, started := 0, r.View.Started.UnixMicro()
 	w.commits, w.view = appendCommits(w.commits[:0], r.Commits), w.view[:0]
 	if !r.Damaged && w.err == nil {
