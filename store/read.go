@@ -77,7 +77,17 @@ func (l *Log) take(ctx context.Context, seq uint64, scanned []Message) (*Commit,
 			return c, nil
 		}
 	}
-	return l.Get(ctx, seq)
+	c, err := l.Get(ctx, seq)
+	if !IsLost(err) {
+		return c, err
+	}
+	// A leader that has been replaced without knowing lacks the newest commits.
+	if last, failed := l.Last(ctx); failed != nil {
+		return nil, failed
+	} else if last < seq {
+		return nil, fmt.Errorf("read commit %d of partition %d: the server has only %d", seq, l.Partition, last)
+	}
+	return nil, err
 }
 
 // Fetch is [Log.Read] for chosen commits, given in rising order.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/index"
 	"github.com/turnkeeper/turnkeeper/internal/partition"
 	"github.com/turnkeeper/turnkeeper/store"
 )
@@ -171,6 +172,18 @@ func TestNoFlippedBitGrantsASecondReply(t *testing.T) {
 		}
 		n.stop()
 	}
+}
+
+func TestAlteredIndexNeverShowsAWrongVerdict(t *testing.T) {
+	n := stoppedWithHistory(t)
+	file := filepath.Join(n.indexDir(), index.File)
+	check(os.WriteFile(file, bytes.ReplaceAll(must(os.ReadFile(file)), []byte(`"outcome":"delivered","reason"`), []byte(`"outcome":"cancelled","reason"`)), 0o600))
+	n.start()
+	_, err := n.Turn(t.Context(), before)
+	wantCode(t, err, events.ErrUnavailable)
+	wantCode(t, n.Ready(), events.ErrUnavailable)
+	n.restart()
+	wantSame(t, must(n.Turn(t.Context(), before)).Outcome, events.OutcomeDelivered)
 }
 
 func TestBackupAndRestore(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
 )
@@ -88,6 +89,18 @@ func TestNewOwnerIssuesAPendingAlertOnce(t *testing.T) {
 	insist(t, heir, k, claim("s1"), delivered, ended)
 	wantCodes(t, []events.Decision{<-followed}, "close:delivered/final")
 	wantCodes(t, must(heir.Turn(t.Context(), k)).Decisions, "alert:stalled", "close:delivered/final")
+}
+
+func TestStandbyDropsWhatTheOwnerPurges(t *testing.T) {
+	n := startNode(t, Config{Shared: true, Retain: time.Millisecond})
+	standby, old, open := n.peer(), key("s", "old"), key("s", "open")
+	insist(t, standby, old, answeredTurn...)
+	insist(t, standby, open, started, claim("s1"))
+	eventually(t, "the standby has dropped the old turn", func() bool { return len(allTurns(t, standby)) == 1 })
+	check(n.Close(t.Context()))
+	wantCodes(t, insist(t, standby, open, claim("s2")).Decisions, "suppress:delivery_pending")
+	_, err := standby.Turn(t.Context(), old)
+	wantCode(t, err, events.ErrNotFound)
 }
 
 func TestSecondOwnerIsFencedOut(t *testing.T) {
