@@ -1,5 +1,5 @@
 // Bench runs Turnkeeper and Restate side by side on the same work, and prints
-// each figure with its ratio and its goal. It needs Linux, Node, jq, unshare
+// each figure with its ratio and its goal. It needs Linux, Node 24, jq, unshare
 // and ip, and about 10 GB of free disk.
 //
 //	go -C bench run .
@@ -47,7 +47,7 @@ var rows = []row{
 	{"transfer", (*bench).transferRow, nil},
 	{"replicas", (*bench).replicasRow, (*bench).buildNATS},
 	{"codex", (*bench).codexRow, (*bench).buildProxyBenchmark},
-	{"typescript", (*bench).typeScriptRow, (*bench).bundleTypeScriptBenchmark},
+	{"typescript", (*bench).typeScriptRow, (*bench).installTypeScriptClient},
 }
 
 // bench holds the settings, and what more than one row uses.

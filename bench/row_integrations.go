@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"log"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -29,22 +31,31 @@ func (b *bench) codexRow(ctx context.Context) ([]line, error) {
 	return []line{timeUnder("Codex proxy: time added to a message, mean", added, time.Millisecond)}, nil
 }
 
-// bundleTypeScriptBenchmark makes one file that any current Node runs.
-func (b *bench) bundleTypeScriptBenchmark(ctx context.Context) error {
-	dir := filepath.Join(b.repo, "integrations")
-	if err := run(ctx, dir, "npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"); err != nil {
-		return err
+// installTypeScriptClient does nothing for a Node that is too old, which fails
+// only the row.
+func (b *bench) installTypeScriptClient(ctx context.Context) error {
+	if err := checkNode(ctx); err != nil {
+		log.Print(err)
+		return nil
 	}
-	return run(ctx, dir, filepath.Join(dir, "node_modules", ".bin", "esbuild"), "client/bench/turns.ts",
-		"--bundle", "--platform=node", "--format=esm", "--outfile="+b.program("turns.mjs"),
-		`--banner:js=import { createRequire } from "node:module"; const require = createRequire(import.meta.url);`)
+	return run(ctx, filepath.Join(b.repo, "integrations"), "npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund")
+}
+
+func checkNode(ctx context.Context) error {
+	if version, err := figures(exec.CommandContext(ctx, "node", "--version"), `v(\d+)`); err != nil || version[0] < 24 {
+		return errors.New("the typescript row needs Node 24 or later on PATH")
+	}
+	return nil
 }
 
 // typeScriptRow runs that client's own benchmark, whose events are not padded.
 func (b *bench) typeScriptRow(ctx context.Context) (lines []line, err error) {
+	if err := checkNode(ctx); err != nil {
+		return nil, err
+	}
 	for _, workers := range []int{1, concurrency} {
 		err := b.withEmpty(ctx, func(t *turnkeeper) error {
-			cmd := exec.CommandContext(ctx, "node", b.program("turns.mjs"),
+			cmd := exec.CommandContext(ctx, "node", filepath.Join(b.repo, "integrations", "client", "bench", "turns.ts"),
 				"nats://"+t.nats, fmt.Sprint(b.duration(4*time.Second).Seconds()), strconv.Itoa(workers))
 			result, err := figures(cmd, `(\d+) turns a second \((\d+) turns`)
 			if err != nil {

@@ -285,6 +285,8 @@ func TestAnExportMovesToAnotherPartitionCountUnchanged(t *testing.T) {
 func TestImportDecidesOtherFilesAsReplayDoes(t *testing.T) {
 	o := newOperator(t)
 	files := slices.Concat(scenarioFiles(t), recorded("codex-rollouts", "progress-then-empty", "final-alone"))
+	trajectories, _ := filepath.Glob(filepath.Join("..", "..", "testdata", "openclaw", "*", "trajectory"))
+	files = append(files, trajectories[0])
 	o.run(append([]string{"import"}, files...)...)
 	o.same("the turns", verdictsOf(t, o.run("turns", "--all", "--json")), verdictsOf(t, o.run(append([]string{"replay", "--json"}, files...)...)))
 	o.says(o.run(append([]string{"import"}, files...)...), "Stored 0 events")

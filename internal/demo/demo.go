@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -95,7 +96,8 @@ func Play(ctx context.Context) (played []Incident, err error) {
 type runtime func(context.Context, *client.Client, events.Key, *World) error
 
 func (in *Incident) play(ctx context.Context, conn *nats.Conn, name string, run runtime) (take Take, err error) {
-	c := client.New(conn, client.Options{Runtime: name + "-turnkeeper"})
+	// A slow machine must not change the story by letting a claim time out.
+	c := client.New(conn, client.Options{Runtime: name + "-turnkeeper", ClaimTimeout: time.Minute})
 	defer func() { err = errors.Join(err, c.Close(ctx)) }()
 	key, world := events.Key{Session: name, Turn: in.Name}, &World{Script: in.script}
 	if err := run(ctx, c, key, world); err != nil {
