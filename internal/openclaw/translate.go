@@ -160,7 +160,8 @@ func (t *translation) closingText(text string) {
 	})
 }
 
-// finish ends an attempt that the rows leave running, if the source can.
+// finish ends an attempt that the rows leave running, if the source can. It
+// changes no earlier event, so a later import of the same run only adds to it.
 func (t *translation) finish() {
 	switch facts := t.run.runtime; {
 	case !t.running:
@@ -170,10 +171,7 @@ func (t *translation) finish() {
 		t.endAfterCalls(facts.status)
 	case !t.run.exported.IsZero():
 		t.now = t.run.exported
-		t.emit(events.Event{Type: events.Tick})
-		fallthrough
-	default:
-		t.out[1].Meta = events.Provenance{Caveat: caveatNoEnd}.Meta()
+		t.emit(events.Event{Type: events.Tick, Meta: events.Provenance{Caveat: caveatNoEnd}.Meta()})
 	}
 }
 

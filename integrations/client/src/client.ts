@@ -168,6 +168,7 @@ export class Client extends Reader {
    */
   async close(signal: AbortSignal = AbortSignal.timeout(10_000)): Promise<void> {
     this.#listening.abort();
+    this.link.unsubscribe();
     try {
       while (this.#queues.size > 0 || this.#dispatcher?.busy) {
         await until(Promise.all([this.#queues.flush(), this.#dispatcher?.settled()]), signal);
@@ -213,7 +214,7 @@ export class Client extends Reader {
     this.link.subscribe(this.subjects.decisions(this.#runtime), queue, (message) => {
       try {
         const decision = message.json<Decision>();
-        if (!this.#listening.signal.aborted && wanted(decision)) this.#receive(decision);
+        if (wanted(decision)) this.#receive(decision);
       } catch (cause) {
         this.#onError(new Error(`read a decision on ${message.subject}: ${asError(cause).message}`, { cause }));
       }

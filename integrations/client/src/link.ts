@@ -4,6 +4,7 @@ import {
   type Msg,
   type NatsConnection,
   type NodeConnectionOptions,
+  type Subscription,
 } from "@nats-io/transport-node";
 
 import { asError, ClosedError, TurnkeeperError } from "./errors.ts";
@@ -18,7 +19,8 @@ const LONGEST_PAUSE_MS = 1000;
 export class Link {
   readonly #onError: (error: Error) => void;
   readonly #closing = shared();
-  readonly #subscribers: ((connection: NatsConnection) => void)[] = [];
+  #subscribers: ((connection: NatsConnection) => Subscription)[] = [];
+  #subscriptions: Subscription[] = [];
   readonly #firstDial = Promise.withResolvers<undefined>();
   #connection: NatsConnection | undefined;
   /** Why there is no connection. It is unset while there is one, and during the first dial. */
@@ -56,7 +58,13 @@ export class Link {
         callback: (error, message) => (error ? this.#onError(error) : receive(message)),
       });
     this.#subscribers.push(subscribe);
-    if (this.#connection) subscribe(this.#connection);
+    if (this.#connection) this.#subscriptions.push(subscribe(this.#connection));
+  }
+
+  /** Leaves any queue group, so that its messages go to other workers. */
+  unsubscribe(): void {
+    this.#subscribers = [];
+    for (const subscription of this.#subscriptions.splice(0)) subscription.unsubscribe();
   }
 
   /** Sends a body once. A change of connection ends the wait, since the answer can no longer come. */
@@ -130,7 +138,7 @@ export class Link {
   async #use(connection: NatsConnection): Promise<void> {
     if (this.closed.aborted) return connection.close();
     this.#connection = connection;
-    for (const subscribe of this.#subscribers) subscribe(connection);
+    this.#subscriptions = this.#subscribers.map((subscribe) => subscribe(connection));
     this.#change(undefined);
     for await (const status of connection.status()) {
       if (status.type === "disconnect") this.#change("the connection was lost");

@@ -9,7 +9,6 @@ import type { Settings } from "../../src/settings.ts";
 import { GUEST, type World } from "./world.ts";
 
 interface Configuration {
-  channels: { telegram: object };
   plugins: { allow: string[]; entries?: Record<string, object> };
 }
 
@@ -51,9 +50,8 @@ export class Gateway {
   }
 
   /** Starts the gateway, with the plugin if there are settings for it, and waits until it reads its chats. */
-  async start(settings?: Partial<Settings>, telegram: object = {}): Promise<void> {
+  async start(settings?: Partial<Settings>): Promise<void> {
     const config = JSON.parse(await readFile(this.#configFile, "utf8")) as Configuration;
-    Object.assign(config.channels.telegram, telegram);
     if (settings) {
       const turnkeeper = { enabled: true, hooks: { allowConversationAccess: true }, config: settings };
       config.plugins.entries = { ...config.plugins.entries, turnkeeper };
