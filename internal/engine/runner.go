@@ -20,8 +20,8 @@ const (
 	retryEvery  = 200 * time.Millisecond
 	// flushEvery lets most short turns reach the index in one write.
 	flushEvery = 250 * time.Millisecond
-	// At flushDirty changed turns a flush starts early, and at maxDirty the
-	// partition waits for the index.
+	// At flushDirty changed turns a flush starts early, and at maxDirty
+	// requests wait for the index.
 	flushDirty, maxDirty = 2048, 8192
 	// cachedTurns is shared among the partitions.
 	cachedTurns = 1024
@@ -109,7 +109,7 @@ func (r *runner) run() {
 		}
 		r.tendIndex(ctx)
 		r.report()
-		if r.queue.len() > 0 {
+		if r.queue.len() > 0 && !r.congested() {
 			continue
 		}
 		timer.Reset(r.idle())
@@ -129,7 +129,7 @@ func (r *runner) lead(ctx context.Context) {
 		r.refuse(partition.Unavailable(r.indexFault))
 	}
 	now := r.engine.clock.now()
-	for n := r.queue.len(); n > 0 && !r.p.Full(); n-- {
+	for n := r.queue.len(); n > 0 && !r.p.Full() && !r.congested(); n-- {
 		r.p.Do(ctx, now, r.queue.pop())
 	}
 	r.p.Fire(ctx, now)
@@ -139,6 +139,10 @@ func (r *runner) lead(ctx context.Context) {
 		r.retain(ctx, now, age)
 	}
 }
+
+// congested is true while too many turns wait for the batch being written. That
+// holds up requests, which add turns to memory, and never timers or reads.
+func (r *runner) congested() bool { return r.flushed != nil && r.p.Dirty() >= maxDirty }
 
 func (r *runner) retain(ctx context.Context, now time.Time, age time.Duration) {
 	r.appendBegan = time.Now()
@@ -158,7 +162,9 @@ func (r *runner) retain(ctx context.Context, now time.Time, age time.Duration) {
 func (r *runner) follow(ctx context.Context) {
 	owned := r.owned.Load()
 	urgent := r.logFault == nil && (owned || r.wantSeq.Load() > r.p.Seq())
-	if urgent || time.Now().After(r.nextFollow) {
+	if r.congested() {
+		r.awaitFlush()
+	} else if urgent || time.Now().After(r.nextFollow) {
 		atEnd, err := r.p.Follow(ctx)
 		if r.appendBegan = time.Now(); atEnd && owned {
 			err = r.p.Lead(ctx, r.engine.clock.now())
@@ -199,10 +205,9 @@ func (r *runner) setLogFault(err error) {
 	}
 }
 
-// tendIndex starts a batch when one is due, and waits for the index only when
-// it has fallen far behind.
+// tendIndex starts a batch when one is due.
 func (r *runner) tendIndex(ctx context.Context) {
-	if len(r.flushed) > 0 || r.p.Dirty() >= maxDirty {
+	if len(r.flushed) > 0 {
 		r.awaitFlush()
 	}
 	urgent := r.indexFault == nil && (r.p.Dirty() >= flushDirty || r.p.Indexed() < min(r.wantIndexed.Load(), r.p.Seq()))
