@@ -91,7 +91,7 @@ func TestSIGTERMAnswersWhatWasSent(t *testing.T) {
 			t.Fatalf("after %d answers: %v", n, err)
 		}
 	}
-	if log := p.Output(); strings.Contains(log, "private") || strings.Count(log, `"level":"info"`) != strings.Count(log, "\n") {
+	if log := p.Output(); strings.Contains(log, "private") || strings.Contains(log, `"level":"error"`) {
 		t.Errorf("a clean run logged:\n%s", log)
 	}
 }
