@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/headroom"
 )
 
 var (
@@ -125,6 +126,7 @@ func TestManyOpenTurns(t *testing.T) {
 	if *openTurns == 0 {
 		t.Skip("needs -open")
 	}
+	go headroom.Keep(t.Context())
 	late := new(lateness)
 	n := startNode(t, Config{Observer: late})
 	t.Logf("opened in %v", timed(func() { load(n.Engine, *openTurns, script[:10], 10) }))

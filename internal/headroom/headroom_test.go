@@ -1,0 +1,11 @@
+package headroom
+
+import "testing"
+
+func TestRoomShrinksAsTheHeapGrows(t *testing.T) {
+	for live, want := range map[uint64]int{0: maxPercent, room: 100, 2 * room: 50, 1 << 40: minPercent} {
+		if got := percent(live); got != want {
+			t.Errorf("with %d bytes live: got %d%%, want %d%%", live, got, want)
+		}
+	}
+}
