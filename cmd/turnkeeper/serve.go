@@ -19,6 +19,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/turnkeeper/turnkeeper/internal/datadir"
+	"github.com/turnkeeper/turnkeeper/internal/headroom"
 	"github.com/turnkeeper/turnkeeper/internal/logfile"
 	"github.com/turnkeeper/turnkeeper/internal/natsconn"
 	"github.com/turnkeeper/turnkeeper/internal/service"
@@ -88,6 +89,7 @@ func serve(ctx context.Context, cmd *cli.Command) error {
 	}
 	ctx, restoreSignals := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer restoreSignals()
+	go headroom.Keep(ctx)
 	s, err := service.Start(ctx, config)
 	if err != nil {
 		if ctx.Err() != nil {

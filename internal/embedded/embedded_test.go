@@ -2,6 +2,8 @@ package embedded
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -85,6 +87,40 @@ func TestTokenIsRequiredOnceSet(t *testing.T) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
 		conn.Close()
+	}
+}
+
+func TestOnlyAFailedStoreCallsForARestart(t *testing.T) {
+	s, err := Start(Config{Dir: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	conn, err := s.Connect("test", nats.ReconnectWait(10*time.Millisecond))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	ns := s.nats.Load()
+	// This is how a stream looks while it is being made.
+	if err := os.MkdirAll(filepath.Join(ns.StoreDir(), "$G", "streams", "half-made"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if unwell, fault := ns.Healthz(nil).Error, writeFault(ns); unwell == "" || fault != "" {
+		t.Fatalf("the health report says %q, and the fault is %q", unwell, fault)
+	}
+
+	reconnected := conn.StatusChanged(nats.CONNECTED)
+	if err := ns.ShutdownJetStream(); err != nil {
+		t.Fatal(err)
+	}
+	select {
+	case <-reconnected:
+	case <-time.After(time.Minute):
+		t.Fatal("the server was not restarted")
+	}
+	if fault := writeFault(s.nats.Load()); fault != "" {
+		t.Errorf("after the restart: %s", fault)
 	}
 }
 

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"go.uber.org/zap"
 )
 
@@ -19,45 +21,51 @@ const (
 // keepAlive restarts the server once a disk that failed takes writes again.
 // After one failed write, as on a full disk, nats-server refuses all others for
 // as long as it runs.
-//
-// A fault that was there from the start with a working disk, such as a damaged
-// stream, is left alone: a restart would not cure it.
 func (s *Server) keepAlive(ctx context.Context) {
 	log, tick := s.config.Log, time.Tick(checkEvery)
-	for curable, reported := s.fault() == "", false; ; {
+	for reported := false; ; {
 		select {
 		case <-tick:
 		case <-ctx.Done():
 			return
 		}
-		fault := s.fault()
+		fault := writeFault(s.nats.Load())
 		if fault == "" {
-			curable, reported = true, false
+			reported = false
 			continue
 		}
 		if err := tryWrite(s.config.Dir); err != nil {
 			if !reported {
 				log.Error("the disk takes no writes, so events are refused; free some space and the service goes on by itself", zap.Error(err))
 			}
-			curable, reported = true, true
+			reported = true
 			continue
-		}
-		if !curable {
-			return
 		}
 		log.Warn("restarting the embedded NATS server", zap.String("cause", fault))
 		stop(s.nats.Load())
-		fresh, err := s.launch()
-		if err != nil {
+		if fresh, err := s.launch(); err != nil {
 			log.Error("the embedded NATS server did not restart; trying again", zap.Error(err))
-			continue
+		} else {
+			s.nats.Store(fresh)
 		}
-		s.nats.Store(fresh)
-		curable, reported = s.fault() == "", false
 	}
 }
 
-func (s *Server) fault() string { return s.nats.Load().Healthz(nil).Error }
+// writeFault says why the server will take no more writes, if so. The rest of its
+// health report is no reason to restart: a busy moment or a stream being made
+// fails it too, as does damage that a restart cannot cure. Only the text tells a
+// failed write from those.
+func writeFault(ns *server.Server) string {
+	if !ns.Running() || !ns.JetStreamEnabled() {
+		return "JetStream has stopped"
+	}
+	for _, fault := range ns.Healthz(&server.HealthzOptions{Details: true}).Errors {
+		if fault.Type == server.HealthzErrorStream && strings.Contains(fault.Error, "write error") {
+			return fault.Error
+		}
+	}
+	return ""
+}
 
 func tryWrite(dir string) error {
 	path := filepath.Join(dir, "trial")
