@@ -56,7 +56,9 @@ func (t *Turn) applyTimer(m *events.Mark) error {
 		return t.withAttempt(m, func(a *Attempt) { t.settle(a.Cancel) })
 
 	case events.TimerSendOverdue:
-		return t.withSend(m, func(s *Send) { t.finishSend(s, events.StatusUnknown, false) })
+		if err := t.withSend(m, func(s *Send) { t.finishSend(s, events.StatusUnknown, false) }); err != nil {
+			return err
+		}
 	case events.TimerRetryOverdue:
 		t.WillRetry = false
 	case events.TimerYieldExpired:

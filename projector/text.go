@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/turnkeeper/turnkeeper/events"
 )
@@ -23,14 +24,12 @@ const (
 
 const (
 	space    = `[\s\pZ]`
+	fence    = "(?:`{3,}|~{3,})" + ` ?[a-z0-9-]* *\r?\n`
 	wrapping = `[\s\pZ\pP<>~|` + "`" + `]*`
 )
 
-var (
-	onlyToken = regexp.MustCompile(`(?i)^(?:(?:` + "```" + `|~~~)[a-z0-9]*\r?\n)?` + wrapping +
-		`(?:(?:` + SilenceToken + wrapping + `)+|action"` + space + `*:` + space + `*"` + SilenceToken + `"` + wrapping + `)$`)
-	endOfLineOrSentence = regexp.MustCompile(`(?:[\r\n]|[。！？]|[.!?…]["'”’)*_]*` + space + `)` + space + `*$`)
-)
+var onlyToken = regexp.MustCompile(`(?i)^(?:` + fence + `)?` + wrapping +
+	`(?:(?:` + SilenceToken + wrapping + `)+|action"` + space + `*:` + space + `*"` + SilenceToken + `"` + wrapping + `)$`)
 
 // Classify returns the class of a closing text and, if it is visible, what the
 // user is to see of it.
@@ -67,12 +66,19 @@ func withoutToken(text string) string {
 	}
 	for {
 		rest, found := strings.CutSuffix(text, SilenceToken)
-		// Only the end of what is left can match, and a text can be long.
-		if !found || !endOfLineOrSentence.MatchString(rest[max(0, len(rest)-64):]) {
+		if !found || !endsLineOrSentence(rest) {
 			return text
 		}
 		text = strings.TrimSpace(rest)
 	}
+}
+
+// endsLineOrSentence wants a space after a full stop: Status.NO_REPLY is a name.
+func endsLineOrSentence(text string) bool {
+	words := strings.TrimRightFunc(text, unicode.IsSpace)
+	gap := text[len(words):]
+	last, _ := utf8.DecodeLastRuneInString(strings.TrimRight(words, `"'”’)*_`))
+	return strings.ContainsAny(gap, "\r\n") || strings.ContainsRune("。！？", last) || gap != "" && strings.ContainsRune(".!?…", last)
 }
 
 // Normalize returns the form in which texts are compared: trimmed, with each

@@ -10,7 +10,7 @@ import (
 func TestOnlyTheTokenIsSilent(t *testing.T) {
 	for _, text := range []string{
 		"NO_REPLY", " no_reply\n", "NO_REPLY NO_REPLY", "NO_REPLYNO_REPLY", "**NO_REPLY**.", `"No_Reply"`, "“NO_REPLY”", "`NO_REPLY`", "[[NO_REPLY]]",
-		"<NO_REPLY>", "```\nNO_REPLY\n```", "```text\r\nNO_REPLY\r\n```", `{"action":"NO_REPLY"}`, "```json\n{ \"action\": \"NO_REPLY\" }\n```",
+		"<NO_REPLY>", "```` plain-text\nNO_REPLY\n````", "```\nNO_REPLY\n```", "```text\r\nNO_REPLY\r\n```", `{"action":"NO_REPLY"}`, "```json\n{ \"action\": \"NO_REPLY\" }\n```",
 	} {
 		if class, visible := projector.Classify(text, events.ExpectRequired); class != projector.Silent || visible != "" {
 			t.Errorf("%q is class %d, showing %q", text, class, visible)

@@ -46,6 +46,11 @@ func TestASendInFlightBecomesUnknown(t *testing.T) {
 		firesAfter(2*time.Minute, "reconcile:send_unknown").firesAfter(2*time.Minute, "close:unknown/send_unknown")
 }
 
+func TestASendFromAStaleAttemptGetsItsTimeToBeReconciled(t *testing.T) {
+	given(t, automatic, stop("Done."), attempt(events.Event{Decision: 7}), send(final("Done.", ""))).
+		firesAfter(2*time.Minute, "reconcile:send_unknown").firesAfter(2*time.Minute, "close:unknown/send_unknown")
+}
+
 func TestAPromisedRetryThatNeverComes(t *testing.T) {
 	given(t, automatic, ended(events.Event{Status: events.StatusError, WillRetry: true})).firesAfter(2*time.Minute, "fallback:failed")
 }

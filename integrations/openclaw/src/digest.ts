@@ -6,9 +6,8 @@ import { createHmac, randomBytes } from "node:crypto";
 const TOKEN = "NO_REPLY";
 const SPACE = String.raw`[\t\n\f\r\p{Z}]`;
 const WRAPPING = /[\t\n\f\r\p{Z}\p{P}<>~|`]/u;
-const FENCE = /^(?:```|~~~)[a-z0-9]*\r?\n/i;
+const FENCE = /^(?:`{3,}|~{3,}) ?[a-z0-9-]* *\r?\n/i;
 const ACTION = new RegExp(`^action"${SPACE}*:${SPACE}*"${TOKEN}"`, "iu");
-const END_OF_LINE_OR_SENTENCE = new RegExp(`(?:[\\r\\n。！？]|[.!?…]["'”’)*_]*${SPACE})${SPACE}*$`, "u");
 const WHITE = /\p{White_Space}/u;
 
 /** Gives what is reported in place of a text. */
@@ -38,9 +37,13 @@ export function saysNothing(text: string): boolean {
 
 /** `String.trim` has another idea of white space than Go has. */
 function trim(text: string): string {
+  return trimEnd(text, WHITE).replace(/^\p{White_Space}+/u, "");
+}
+
+function trimEnd(text: string, unwanted: RegExp): string {
   let end = text.length;
-  while (end > 0 && WHITE.test(text.charAt(end - 1))) end--;
-  return text.slice(0, end).replace(/^\p{White_Space}+/u, "");
+  while (end > 0 && unwanted.test(text.charAt(end - 1))) end--;
+  return text.slice(0, end);
 }
 
 function isOnlyToken(text: string): boolean {
@@ -57,8 +60,15 @@ function withoutToken(text: string): string {
   for (let end = text.indexOf("\n"); end >= 0 && trim(text.slice(0, end)) === TOKEN; end = text.indexOf("\n")) {
     text = trim(text.slice(end));
   }
-  while (text.endsWith(TOKEN) && END_OF_LINE_OR_SENTENCE.test(text.slice(0, -TOKEN.length).slice(-64))) {
+  while (text.endsWith(TOKEN) && endsLineOrSentence(text.slice(0, -TOKEN.length))) {
     text = trim(text.slice(0, -TOKEN.length));
   }
   return text;
+}
+
+function endsLineOrSentence(text: string): boolean {
+  const words = trimEnd(text, WHITE);
+  const gap = text.slice(words.length);
+  const last = trimEnd(words, /["'”’)*_]/u).slice(-1);
+  return /[\r\n]/.test(gap) || /[。！？]/u.test(last) || (gap !== "" && /[.!?…]/u.test(last));
 }

@@ -30,6 +30,7 @@ const TEXTS = [
   '```json\n{ "action" : "NO_REPLY" }\n```',
   '{"action":"NO_REPLY","why":"x"}',
   "```text\nNO_REPLY NO_REPLY\n```",
+  "```` plain-text\nNO_REPLY\n````",
   "NO_REPLY\nDone.\nNO_REPLY\nNO_REPLY",
   '"Done." NO_REPLY',
   "Say NO_REPLY to stay silent.",
