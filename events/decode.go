@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"sync"
 	"unicode/utf8"
 
@@ -33,12 +32,15 @@ type Decoder struct {
 	// recent holds each field's last value, which the next event often shares.
 	recent   [fieldCount]string
 	warnings []string
+	// spare is the meta of an event that is being overwritten.
+	spare []byte
 }
 
 // Record decodes one line of a log: an event, a decision or a mark.
 func (d *Decoder) Record(data []byte) (Record, error) { return d.RecordInto(data, new(Event)) }
 
-// RecordInto is [Decoder.Record] that overwrites e if the line is an event.
+// RecordInto is [Decoder.Record] that overwrites e, and the bytes of its Meta, if
+// the line is an event.
 func (d *Decoder) RecordInto(data []byte, e *Event) (Record, error) {
 	if err := d.begin(data); err != nil {
 		return Record{}, err
@@ -96,8 +98,10 @@ func (d *Decoder) record(e *Event) (Record, *Error) {
 		r.Mark = new(Mark)
 		err = d.readLogged(object, r.Mark, &r.Mark.Session, &r.Mark.Turn)
 	default:
+		d.spare = e.Meta[:0]
 		r.Event, *e = e, Event{}
 		err = d.readEvent(e)
+		d.spare = nil
 	}
 	return r, err
 }
@@ -143,12 +147,12 @@ func (d *Decoder) value() ([]byte, error) {
 }
 
 func (d *Decoder) note(quoted, value []byte) *Error {
-	f, known := fieldsByName[string(quoted[1:len(quoted)-1])]
+	f, known := fieldNamed(quoted[1 : len(quoted)-1])
 	if !known {
-		name := string(unquote(quoted))
-		if f, known = fieldsByName[strings.ToLower(name)]; !known {
+		name := unquote(quoted)
+		if f, known = fieldNamed(bytes.ToLower(name)); !known {
 			if len(d.unknown) < maxWarnings {
-				d.unknown = append(d.unknown, name)
+				d.unknown = append(d.unknown, string(name))
 			}
 			return nil
 		}
@@ -194,13 +198,11 @@ func (d *Decoder) shape() (*shape, *Error) {
 	if !d.present.has(fType) {
 		return nil, invalid(fType, "is missing")
 	}
-	if raw := d.raw[fType]; raw[0] == '"' {
-		if s, ok := shapes[Type(raw[1:len(raw)-1])]; ok {
-			return s, nil
-		}
-	}
 	t, err := readListed(d, fType, types)
-	return shapes[t], err
+	if err != nil {
+		return nil, err
+	}
+	return shapes[slices.Index(types, t)], nil
 }
 
 // readLogged reads a decision or a mark. The projector checks the rest of it

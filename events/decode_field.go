@@ -109,7 +109,7 @@ func (d *Decoder) readField(e *Event, s *shape, f field) (err *Error) {
 		if d.raw[f][0] != '{' {
 			return wrong(f, d.raw[f], "a JSON object")
 		}
-		e.Meta = bytes.Clone(d.raw[f])
+		e.Meta = append(d.spare, d.raw[f]...) //nolint:gocritic // spare is there to be used up.
 	default: // The type has been read.
 	}
 	return err

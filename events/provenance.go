@@ -25,24 +25,30 @@ func (p Provenance) Meta() jsontext.Value {
 	return meta
 }
 
-// provenanceKeys spare most events the parsing of their meta.
-var provenanceKeys = [][]byte{[]byte(`"inferred"`), []byte(`"evidence"`), []byte(`"caveat"`), []byte(`"uncertain"`)}
-
 // Provenance reads the event's meta. Meta is free-form, so one that uses these
 // keys for something else has no provenance.
 func (e *Event) Provenance() Provenance {
-	if len(e.Meta) == 0 {
+	if !mentionsProvenance(e.Meta) {
 		return Provenance{}
 	}
-	for _, key := range provenanceKeys {
-		if !bytes.Contains(e.Meta, key) {
-			continue
-		}
-		var p Provenance
-		if Unmarshal(e.Meta, &p) != nil {
-			break
-		}
-		return p
+	var said Provenance
+	if Unmarshal(e.Meta, &said) != nil {
+		return Provenance{}
 	}
-	return Provenance{}
+	return said
+}
+
+// mentionsProvenance spares most events the parsing of their meta.
+func mentionsProvenance(meta []byte) bool {
+	for {
+		quote := bytes.IndexByte(meta, '"')
+		if quote < 0 {
+			return false
+		}
+		switch string(meta[:quote]) {
+		case "inferred", "evidence", "caveat", "uncertain":
+			return true
+		}
+		meta = meta[quote+1:]
+	}
 }

@@ -17,7 +17,11 @@ type Shape struct {
 // ShapeOf returns the shape of an event type. One rule is not in it:
 // response.ended needs calls when its stop is tool_use.
 func ShapeOf(t Type) Shape {
-	s := shapes[t]
+	i := slices.Index(types, t)
+	if i < 0 {
+		return Shape{}
+	}
+	s := shapes[i]
 	return Shape{s.required.names(), s.optional.names(), slices.Clone(s.statuses), slices.Clone(s.kinds)}
 }
 
@@ -28,7 +32,8 @@ type shape struct {
 	kinds              []Kind
 }
 
-var shapes = func() map[Type]*shape {
+// shapes are in the order of types.
+var shapes = func() (all []*shape) {
 	var (
 		tool      = setOf(fResponse, fName, fEffect)
 		send      = setOf(fAttempt, fResponse, fKind, fTo, fFinal, fText)
@@ -63,12 +68,13 @@ var shapes = func() map[Type]*shape {
 		Activity:    {},
 		Tick:        {},
 	}
-	for t, s := range byType {
-		s.of = t
+	for _, t := range types {
+		s := byType[t]
+		s.of, all = t, append(all, s)
 		s.required |= setOf(fType, fSession, fTurn)
 		s.optional |= setOf(fPosition, fAt, fTime, fMeta)
 	}
-	return byType
+	return all
 }()
 
 // field is an index into fieldNames.
@@ -125,13 +131,24 @@ var fieldNames = [fieldCount]string{
 	fError: "error", fReceipt: "receipt", fMeta: "meta",
 }
 
-var fieldsByName = func() map[string]field {
-	byName := make(map[string]field, fieldCount)
+// fieldsByInitial is quicker than a map, since few names share a first letter.
+var fieldsByInitial = func() (sets [256]fieldSet) {
 	for f := range fieldCount {
-		byName[fieldNames[f]] = f
+		sets[fieldNames[f][0]] |= 1 << f
 	}
-	return byName
+	return sets
 }()
+
+func fieldNamed(name []byte) (field, bool) {
+	if len(name) > 0 {
+		for f := range fieldsByInitial[name[0]].all {
+			if fieldNames[f] == string(name) {
+				return f, true
+			}
+		}
+	}
+	return 0, false
+}
 
 type fieldSet uint64
 

@@ -10,7 +10,7 @@ package fsm
 
 import (
 	"context"
-	"sync"
+	"slices"
 
 	looplab "github.com/looplab/fsm"
 
@@ -67,31 +67,51 @@ type Facts struct {
 
 // Follow returns the state that the facts lead to.
 func Follow(from events.State, f Facts) events.State {
-	trigger, to := Think, events.StateThinking
+	trigger := Think
 	switch {
 	case f.WaitOpen:
-		trigger, to = Wait, events.StateWaiting
+		trigger = Wait
 	case f.CallOpen:
-		trigger, to = Work, events.StateWorking
+		trigger = Work
 	case f.Answered:
-		trigger, to = Answer, events.StateAnswered
+		trigger = Answer
 	}
-	if to != from { // Most events move nothing.
-		to, _ = Next(from, trigger)
-	}
+	to, _ := Next(from, trigger)
 	return to
 }
-
-// machines are reused: building one costs ten times as much as moving it.
-var machines = sync.Pool{New: func() any { return looplab.NewFSM(string(Initial), table, nil) }}
 
 // Next returns the state after a trigger, and whether the trigger applies. One
 // that does not apply leaves the state as it is.
 func Next(from events.State, trigger Trigger) (to events.State, applies bool) {
-	m, _ := machines.Get().(*looplab.FSM)
-	defer machines.Put(m)
-	m.SetState(string(from))
-	// A context that can be cancelled would wedge the machine for good.
-	applies = m.Can(string(trigger)) && m.Event(context.Background(), string(trigger)) == nil
-	return events.State(m.Current()), applies
+	if i := slices.Index(states, from); i >= 0 {
+		for _, m := range moves[i] {
+			if m.trigger == trigger {
+				return m.to, true
+			}
+		}
+	}
+	return from, false
 }
+
+type move struct {
+	trigger Trigger
+	to      events.State
+}
+
+var states = events.State("").Values()
+
+// moves holds what the machine does in each of states. It has no callbacks, so
+// its answer to a trigger never changes and it is asked once. Asking at every
+// event would cost a tenth of a replay.
+var moves = func() [][]move {
+	machine := looplab.NewFSM(string(Initial), table, nil)
+	all := make([][]move, len(states))
+	for i, from := range states {
+		for _, row := range table {
+			if machine.SetState(string(from)); machine.Event(context.Background(), row.Name) == nil {
+				all[i] = append(all[i], move{Trigger(row.Name), events.State(machine.Current())})
+			}
+		}
+	}
+	return all
+}()

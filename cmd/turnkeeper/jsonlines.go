@@ -10,11 +10,12 @@ import (
 
 // printJSONLines writes one JSON value a line.
 func printJSONLines[T any](w io.Writer, values iter.Seq[T]) error {
-	out := bufio.NewWriterSize(w, 64<<10)
+	out := bufio.NewWriterSize(w, 16<<10)
 	var line []byte
-	for v := range values {
+	held := new(T) // so that each value need not move to the heap
+	for *held = range values {
 		var err error
-		if line, err = events.Append(line[:0], &v); err != nil {
+		if line, err = events.Append(line[:0], held); err != nil {
 			return err
 		}
 		line = append(line, '\n')

@@ -46,7 +46,7 @@ func (e *LineError) Unwrap() error { return e.Err }
 // Values yields the values of r in order, and stops after the first error.
 func Values(r io.Reader) iter.Seq2[Value, error] {
 	return func(yield func(Value, error) bool) {
-		text := bufio.NewReaderSize(Text(r), 64<<10)
+		text := bufio.NewReader(Text(r))
 		if spansLines(text) {
 			streamed(text, yield)
 		} else {
@@ -56,7 +56,10 @@ func Values(r io.Reader) iter.Seq2[Value, error] {
 }
 
 // Text returns r as UTF-8, whichever byte order mark it begins with.
-func Text(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
+func Text(r io.Reader) io.Reader {
+	// The transformer asks for only 4 KiB at a time.
+	return transform.NewReader(bufio.NewReaderSize(r, 32<<10), unicode.BOMOverride(transform.Nop))
+}
 
 // spansLines reports whether the file opens an array or an indented object.
 func spansLines(r *bufio.Reader) bool {
@@ -68,7 +71,7 @@ func spansLines(r *bufio.Reader) bool {
 
 func lines(r io.Reader, yield func(Value, error) bool) {
 	scanner := bufio.NewScanner(r)
-	scanner.Buffer(make([]byte, 64<<10), MaxValueBytes)
+	scanner.Buffer(make([]byte, 16<<10), MaxValueBytes)
 	last := false
 	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
 		advance, line, err := bufio.ScanLines(data, atEOF)

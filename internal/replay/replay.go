@@ -5,6 +5,7 @@ package replay
 import (
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/logfile"
@@ -89,7 +90,7 @@ func (r *Replayer) Turns() ([]*Turn, error) {
 	var turns []*Turn
 	var first error
 	for _, t := range r.turns {
-		if err := inTurn(t.Key, r.stepHeld(t)); first == nil {
+		if err := inTurn(t.Key, r.stepHeld(t, time.Time{})); first == nil {
 			first = err
 		}
 		if t.state.Len() > 0 {

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"bytes"
 	"iter"
 	"time"
 
@@ -72,11 +73,15 @@ func (r *Replayer) add(t *Turn, record events.Record) error {
 		}
 	case started:
 		return r.step(t, e)
+	case len(t.held) == 0 || timeOf(e).IsZero() && timeOf(t.held[0]).IsZero():
+		kept := *e
+		kept.Meta = bytes.Clone(e.Meta)
+		t.held = append(t.held, &kept)
 	default:
-		t.held = append(t.held, new(*e))
-		if timed := !timeOf(e).IsZero() || !timeOf(t.held[0]).IsZero(); timed && len(t.held) > 1 {
-			return r.stepHeld(t)
+		if err := r.stepHeld(t, timeOf(e)); err != nil {
+			return err
 		}
+		return r.step(t, e)
 	}
 	return nil
 }
@@ -90,14 +95,14 @@ func timeOf(e *events.Event) time.Time {
 
 // stepHeld starts the turn. If its first events have no time they take the first
 // one known, or every deadline would have passed by then.
-func (r *Replayer) stepHeld(t *Turn) error {
+func (r *Replayer) stepHeld(t *Turn, firstKnown time.Time) error {
 	held := t.held
 	if len(held) == 0 {
 		return nil
 	}
 	t.held = nil
 	if timeOf(held[0]).IsZero() {
-		held[0].At = timeOf(held[len(held)-1])
+		held[0].At = firstKnown
 	}
 	if t.Exported {
 		t.AsRecorded = r.options.Policies == nil
