@@ -13,12 +13,13 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/headroom"
 	"github.com/turnkeeper/turnkeeper/internal/logfile"
 	"github.com/turnkeeper/turnkeeper/internal/render"
 	"github.com/turnkeeper/turnkeeper/internal/replay"
 )
 
-// importWindow is about how many bytes of an export are in memory at a time.
+// importWindow is about how many bytes of records are in memory at a time.
 const importWindow = 8 << 20
 
 func importCommand() *cli.Command {
@@ -51,6 +52,7 @@ func runImport(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
+	go headroom.Keep(ctx)
 	return withService(ctx, cmd, func(c *client.Client) error {
 		im := &importer{cmd: cmd, client: c, conflicts: map[events.Key]bool{}}
 		err := im.files(ctx, read, options)
@@ -84,8 +86,9 @@ type importer struct {
 	conflicts map[events.Key]bool
 }
 
-// files streams exported turns, and stores the others once all their events are read.
+// files stores exported turns as they are, and the others as they are decided.
 func (im *importer) files(ctx context.Context, read logfile.Options, options replay.Options) error {
+	options.NoLog, options.Logged = true, im.add
 	replayer, replayed := replay.New(options), map[events.Key]bool{}
 	for _, path := range im.cmd.Args().Slice() {
 		for step, err := range steps(path, read) {
@@ -100,18 +103,17 @@ func (im *importer) files(ctx context.Context, read logfile.Options, options rep
 				err = replayer.Add(step[i])
 			}
 			if !replayed[key] {
-				err = im.add(ctx, step)
+				im.add(step)
+			}
+			if err == nil && im.size >= importWindow {
+				err = im.flush(ctx)
 			}
 			if err != nil {
 				return err
 			}
 		}
 	}
-	turns, err := replayer.Turns()
-	for i := 0; i < len(turns) && err == nil; i++ {
-		err = im.add(ctx, turns[i].Log)
-	}
-	if err != nil {
+	if _, err := replayer.Turns(); err != nil { // It decides the events that it held back.
 		return err
 	}
 	return im.flush(ctx)
@@ -157,17 +159,14 @@ func steps(path string, o logfile.Options) iter.Seq2[[]events.Record, error] {
 	}
 }
 
-func (im *importer) add(ctx context.Context, records []events.Record) error {
+func (im *importer) add(records []events.Record) {
 	const overhead = 600
 	for _, r := range records {
 		if im.size += overhead; r.Event != nil {
 			im.size += len(r.Event.Text) + len(r.Event.Meta)
 		}
 	}
-	if im.window = append(im.window, records...); im.size < importWindow {
-		return nil
-	}
-	return im.flush(ctx)
+	im.window = append(im.window, records...)
 }
 
 func (im *importer) flush(ctx context.Context) error {

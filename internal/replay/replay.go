@@ -23,6 +23,9 @@ type Options struct {
 	Keep func(events.Key) bool
 	// NoLog leaves each turn's Log empty, which saves most of the memory.
 	NoLog bool
+	// Logged, if set, is shown the records of each step as it is decided. It must
+	// not keep the slice.
+	Logged func(step []events.Record)
 }
 
 // Files replays files as one log, and returns its turns in order of first

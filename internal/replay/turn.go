@@ -143,10 +143,12 @@ func (r *Replayer) step(t *Turn, e *events.Event) error {
 }
 
 func (r *Replayer) decide(t *Turn, e *events.Event) (err error) {
-	if r.options.NoLog {
-		r.scratch, err = settlement.Step(t.state, e, r.policiesFor(t), r.scratch[:0])
-	} else {
-		t.Log, err = settlement.Step(t.state, e, r.policiesFor(t), t.Log)
+	r.scratch, err = settlement.Step(t.state, e, r.policiesFor(t), r.scratch[:0])
+	if !r.options.NoLog {
+		t.Log = append(t.Log, r.scratch...)
+	}
+	if r.options.Logged != nil {
+		r.options.Logged(r.scratch)
 	}
 	return err
 }
