@@ -12,6 +12,7 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/audit"
+	"github.com/turnkeeper/turnkeeper/internal/headroom"
 	"github.com/turnkeeper/turnkeeper/internal/render"
 	"github.com/turnkeeper/turnkeeper/internal/replay"
 )
@@ -45,6 +46,7 @@ func runAudit(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	options.NoLog = !cmd.Bool("web")
+	go headroom.Keep(ctx)
 	report := audit.Run(in, options)
 	var listed []*replay.Turn
 	for _, e := range report.Listed {
