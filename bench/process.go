@@ -118,6 +118,20 @@ func timeCommand(ctx context.Context, out io.Writer, program string, args ...str
 	return c, nil
 }
 
+// medianRun times a program three times. The memory is the most that any run took.
+func medianRun(ctx context.Context, program string, args ...string) (median command, err error) {
+	var took []time.Duration
+	for range 3 {
+		c, err := timeCommand(ctx, io.Discard, program, args...)
+		if err != nil {
+			return c, err
+		}
+		took, median.lines, median.memory = append(took, c.took), c.lines, max(median.memory, c.memory)
+	}
+	median.took = quantile(took, 0.5)
+	return median, nil
+}
+
 type lineCounter int
 
 func (n *lineCounter) Write(p []byte) (int, error) {

@@ -17,7 +17,7 @@ func (b *bench) replayRow(ctx context.Context) ([]line, error) {
 	if err != nil {
 		return nil, err
 	}
-	ours, err := timeCommand(ctx, io.Discard, b.program("turnkeeper"), "replay", "--json", file)
+	ours, err := medianRun(ctx, b.program("turnkeeper"), "replay", "--json", file)
 	if err != nil {
 		return nil, err
 	}
@@ -25,6 +25,7 @@ func (b *bench) replayRow(ctx context.Context) ([]line, error) {
 		return nil, fmt.Errorf("replay printed %d turns of %d", ours.lines, b.fileTurns())
 	}
 	l, err := againstJQ(ctx, "replay --json of "+number(b.fileTurns()*len(script))+" events", ours, file)
+	l.ours += ", " + ours.memory.String()
 	return []line{l.atLeast(2.5)}, err
 }
 
@@ -39,7 +40,7 @@ func (b *bench) auditRow(ctx context.Context) ([]line, error) {
 	if err != nil {
 		return nil, err
 	}
-	ours, err := timeCommand(ctx, io.Discard, b.program("turnkeeper"), "audit", "--json", dir)
+	ours, err := medianRun(ctx, b.program("turnkeeper"), "audit", "--json", dir)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +55,7 @@ func (b *bench) auditRow(ctx context.Context) ([]line, error) {
 func againstJQ(ctx context.Context, work string, ours command, files ...string) (line, error) {
 	var jq time.Duration
 	for some := range slices.Chunk(files, 5000) { // A command line has a limit.
-		c, err := timeCommand(ctx, io.Discard, "jq", append([]string{"-c", ".type"}, some...)...)
+		c, err := medianRun(ctx, "jq", append([]string{"-c", ".type"}, some...)...)
 		if err != nil {
 			return line{}, err
 		}
