@@ -4,6 +4,7 @@ package audit
 
 import (
 	"slices"
+	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/logfile"
@@ -38,6 +39,8 @@ type account struct {
 	id            identity
 	events        int
 	caveats       int
+	running       bool
+	updated       time.Time
 	spent, wasted events.Cost
 	entry         *Entry
 }
@@ -68,7 +71,10 @@ func Run(in Input, o replay.Options) Report {
 }
 
 func accountOf(path string, t *replay.Turn, v *events.Turn, keepLog bool) account {
-	a := account{id: identify(v), events: v.Events, caveats: len(v.Caveats), spent: v.Spent, wasted: v.Wasted}
+	a := account{
+		id: identify(v), events: v.Events, caveats: len(v.Caveats),
+		running: isRunning(v), updated: v.Updated, spent: v.Spent, wasted: v.Wasted,
+	}
 	if faults, cause := diagnose(v); len(faults) > 0 {
 		a.entry = &Entry{File: path, Faults: faults, Cause: cause, Turn: *v}
 		if keepLog {
@@ -78,12 +84,17 @@ func accountOf(path string, t *replay.Turn, v *events.Turn, keepLog bool) accoun
 	return a
 }
 
-// better prefers the account that had to assume less, then the fuller one.
+// better prefers the later account if either stops in the middle of an attempt.
+// Otherwise it prefers the one that had to assume less, then the fuller one.
 func (a account) better(b account) bool {
-	if a.caveats != b.caveats {
+	switch {
+	case (a.running || b.running) && !a.updated.Equal(b.updated):
+		return a.updated.After(b.updated)
+	case a.caveats != b.caveats:
 		return a.caveats < b.caveats
+	default:
+		return a.events > b.events
 	}
-	return a.events > b.events
 }
 
 // Count returns how many of the listed turns have a fault.

@@ -48,13 +48,16 @@ func diagnose(t *events.Turn) (faults []Fault, cause string) {
 	return faults, strings.Join(causes, " ")
 }
 
+func isRunning(t *events.Turn) bool {
+	return slices.ContainsFunc(t.Attempts, func(a events.Attempt) bool { return a.State != events.StateEnded })
+}
+
 func wentSilent(t *events.Turn) bool {
-	running := slices.ContainsFunc(t.Attempts, func(a events.Attempt) bool { return a.State != events.StateEnded })
 	switch {
 	case t.Expect != events.ExpectRequired || t.Delivery == events.DeliveryDelivered:
 		return false
 	case t.Open():
-		return !running && t.Delivery == events.DeliveryMissing
+		return !isRunning(t) && t.Delivery == events.DeliveryMissing
 	default:
 		return t.Outcome == events.OutcomeUnanswered || t.Outcome == events.OutcomeUnknown
 	}
