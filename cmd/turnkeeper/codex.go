@@ -34,6 +34,7 @@ func codexCommand() *cli.Command {
 pass through. It only watches: no decision is carried out. If the service is
 down, Codex works as before and the events wait in memory.
 
+Examples:
    turnkeeper codex -- codex app-server
    turnkeeper codex --record trace.jsonl --message-tool reply -- codex app-server`,
 		Flags:        append(append(flags, turnFlags()...), connectionFlags()...),

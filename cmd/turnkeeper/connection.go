@@ -1,8 +1,11 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"regexp"
+	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 	"github.com/urfave/cli/v3"
@@ -54,6 +57,41 @@ func connectionFlags() []cli.Flag {
 func connect(cmd *cli.Command, options ...nats.Option) (*nats.Conn, error) {
 	return natsConfig(cmd).Connect(cmd.FullName(), options...)
 }
+
+// withNATS runs use on a connection. NATS never answers a request that it
+// forbids, so a refusal closes the connection rather than let use wait it out.
+func withNATS(cmd *cli.Command, use func(*nats.Conn) error, options ...nats.Option) error {
+	var refusal atomic.Pointer[error]
+	conn, err := connect(cmd, append(options, nats.ErrorHandler(func(conn *nats.Conn, _ *nats.Subscription, err error) {
+		if !errors.Is(err, nats.ErrPermissionViolation) {
+			warn(cmd, err.Error())
+		} else if refusal.CompareAndSwap(nil, &err) {
+			conn.Close()
+		}
+	}))...)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err = use(conn); err != nil && refusal.Load() != nil {
+		return fmt.Errorf("%w; check --prefix, or sign in as a NATS user who may run %s", *refusal.Load(), cmd.Name)
+	}
+	return err
+}
+
+// natsFlagsGiven names the connection flags that the command line sets. A shell
+// often has their variables set for other commands, so those count for less.
+func natsFlagsGiven(cmd *cli.Command) (names []string) {
+	for _, f := range natsFlags {
+		if cmd.String(f.name) != os.Getenv(f.variable) {
+			names = append(names, f.name)
+		}
+	}
+	return names
+}
+
+// namesNATS reports whether a flag or a variable names a server.
+func namesNATS(cmd *cli.Command) bool { return cmd.String("nats") != "" || cmd.String("context") != "" }
 
 func natsConfig(cmd *cli.Command) natsconn.Config {
 	return natsconn.Config{

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/urfave/cli/v3"
 
@@ -59,22 +58,4 @@ func readFilter(cmd *cli.Command) (events.Filter, error) {
 		}
 	}
 	return f, errors.Join(errs[:]...)
-}
-
-func timeFlag(cmd *cli.Command, name string) (time.Time, error) {
-	text := cmd.String(name)
-	if text == "" {
-		return time.Time{}, nil
-	}
-	if age, err := parseAge(text); err == nil {
-		return time.Now().Add(-age).UTC(), nil
-	}
-	if day, err := time.ParseInLocation(time.DateOnly, text, time.Local); err == nil {
-		return day.UTC(), nil
-	}
-	at, err := events.ParseTime(text)
-	if err != nil {
-		return at, fmt.Errorf("--%s takes a time such as 2027-01-04T09:00:00Z, a date, or an age such as 2h or 7d, not %q", name, text)
-	}
-	return at, nil
 }

@@ -2,14 +2,12 @@ package main
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/turnkeeper/turnkeeper/codexprojector"
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/logfile"
-	"github.com/turnkeeper/turnkeeper/internal/render"
 	"github.com/turnkeeper/turnkeeper/internal/replay"
 )
 
@@ -61,28 +59,4 @@ func replayOptions(cmd *cli.Command) (o replay.Options, err error) {
 		o.Policies, err = logfile.ReadPolicies(path)
 	}
 	return o, err
-}
-
-// listedFlag returns the listed value that a flag spells, or "" if it is not set.
-func listedFlag[T ~string](cmd *cli.Command, name string, values []T) (T, error) {
-	if cmd.String(name) == "" {
-		return "", nil
-	}
-	value, err := events.Parse(cmd.String(name), values)
-	if err != nil {
-		return "", fmt.Errorf("--%s: %w", name, err)
-	}
-	return value, nil
-}
-
-func listOf[T ~string](values []T) string {
-	names := make([]string, len(values))
-	for i, v := range values {
-		names[i] = string(v)
-	}
-	return strings.Join(names, ", ")
-}
-
-func warn(cmd *cli.Command, message string) {
-	fmt.Fprintln(cmd.Root().ErrWriter, "warning:", render.Safe(message))
 }

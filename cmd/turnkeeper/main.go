@@ -57,7 +57,11 @@ func rootCommand() *cli.Command {
 			verifyCommand(),
 			versionCommand(),
 		},
-		Action: func(_ context.Context, cmd *cli.Command) error {
+		Flags: []cli.Flag{&cli.BoolFlag{Name: "version", Usage: "print the version", Local: true}},
+		Action: func(ctx context.Context, cmd *cli.Command) error {
+			if cmd.Bool("version") {
+				return runVersion(ctx, cmd)
+			}
 			if cmd.Args().Present() {
 				return fmt.Errorf("there is no command %q; see turnkeeper --help", cmd.Args().First())
 			}

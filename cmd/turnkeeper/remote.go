@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/urfave/cli/v3"
 
 	"github.com/turnkeeper/turnkeeper/client"
@@ -25,11 +25,10 @@ const (
 
 // withService runs use with a client of the service that the connection flags name.
 func withService(ctx context.Context, cmd *cli.Command, use func(*client.Client) error) error {
-	conn, err := connect(cmd)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
+	return withNATS(cmd, func(conn *nats.Conn) error { return withClient(ctx, cmd, conn, use) })
+}
+
+func withClient(ctx context.Context, cmd *cli.Command, conn *nats.Conn, use func(*client.Client) error) error {
 	c := client.New(conn, client.Options{
 		Subjects:    subjects(cmd),
 		MaxBuffered: math.MaxInt, // A command waits for what it sends.
@@ -54,36 +53,15 @@ func checkService(ctx context.Context, cmd *cli.Command, c *client.Client) error
 		err = events.Errorf(events.ErrUnavailable, "no answer on %s", subjects(cmd).Query(events.QueryStream))
 	}
 	if errors.Is(err, events.ErrUnavailable) {
-		return fmt.Errorf("%w; NATS at %s is up, so start turnkeeper serve on it, or check --prefix and this user's permissions", err, natsConfig(cmd))
+		return fmt.Errorf("%w; NATS at %s is up, so start turnkeeper serve on it, or check --prefix", err, natsConfig(cmd))
 	}
 	return err
 }
 
-// printJSON writes a value as one line.
-func printJSON(w io.Writer, v any) error {
-	line, err := events.Marshal(v)
-	if err == nil {
-		_, err = w.Write(append(line, '\n'))
+// withHint says where to look when a turn is not found.
+func withHint(err error) error {
+	if errors.Is(err, events.ErrNotFound) {
+		return fmt.Errorf("%w; turnkeeper turns lists the ones there are", err)
 	}
 	return err
-}
-
-func noArguments(cmd *cli.Command) error {
-	if cmd.Args().Present() {
-		return fmt.Errorf("%s takes flags only, not %q; see %s --help", cmd.Name, cmd.Args().First(), cmd.FullName())
-	}
-	return nil
-}
-
-// groupBy splits items by key. Groups, and the items in each, keep their order.
-func groupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
-	index := map[K]int{}
-	for _, item := range items {
-		i, seen := index[key(item)]
-		if !seen {
-			i, index[key(item)], groups = len(groups), len(groups), append(groups, nil)
-		}
-		groups[i] = append(groups[i], item)
-	}
-	return groups
 }

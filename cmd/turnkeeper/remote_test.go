@@ -228,6 +228,7 @@ func TestTurnsFiltersPagesAndCounts(t *testing.T) {
 	o.says(table, `s\x1b[2J`)
 	o.same("the next page", list(regexp.MustCompile(`--cursor \S+`).FindString(more)), closed)
 	o.says(o.run("turns", "--count"), "3 turns, 1 open", "2  delivered", "1  duplicate_reply", "1  bot")
+	o.says(o.run("turns", "--count", "--interval", "1d"), "by start", "T00:00:00Z")
 	o.says(o.run("turns", "--pending", "--runtime", "bot"), "retry:empty")
 }
 
@@ -236,15 +237,17 @@ func TestRemoteCommandsSayWhatToDoNext(t *testing.T) {
 	service := servicetest.Start(t, servicetest.Options{})
 	o := operator{t, service.NATSURL()}
 	for command, phrase := range map[string]string{
-		"show s t":               "turnkeeper turns",
-		"show":                   "name a session",
-		"turns --outcome fine":   "delivered",
-		"turns --since noon":     "such as",
-		"turns --pending --open": "only the filters",
-		"turns chat-1":           "flags only",
-		"export --turn t":        "needs --session",
-		"export --session=":      "is empty",
-		"watch --from nonsense":  "cursor",
+		"show s t":                      "turnkeeper turns",
+		"show":                          "name a session",
+		"turns --outcome fine":          "delivered",
+		"turns --since noon":            "such as",
+		"turns --pending --open":        "only the filters",
+		"turns --count --interval week": "such as 30d",
+		"turns --prefix other":          `Publish to "other.query.stream"; check --prefix`,
+		"turns chat-1":                  "flags only",
+		"export --turn t":               "needs --session",
+		"export --session=":             "is empty",
+		"watch --from nonsense":         "cursor",
 	} {
 		o.fails(exitFailed, "", strings.Fields(command), phrase)
 	}

@@ -8,8 +8,8 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -50,8 +50,8 @@ func serveFlags() []cli.Flag {
 		return &cli.Uint8Flag{Category: storage, Name: name, Usage: usage, Sources: variableFor(name), DefaultText: "as stored, or 1"}
 	}
 	return []cli.Flag{
-		text("", "data", datadir.Default, "data `FOLDER`"),
-		text("", "policy", "", "policy `FILE`"),
+		text("", "data", datadir.Default, "`FOLDER` for the log and the index"),
+		text("", "policy", "", "TOML `FILE` of budgets and time limits for new turns"),
 		text("", "log-level", "info", "`LEVEL`: debug, info, warn or error"),
 
 		text(listeners, "http", "127.0.0.1:7470", "`ADDRESS` for HTTP and the web page; port 0 picks a free one"),
@@ -78,18 +78,16 @@ func serveFlags() []cli.Flag {
 	}
 }
 
-func variableFor(flag string) cli.ValueSourceChain {
-	return cli.EnvVars("TURNKEEPER_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_")))
-}
-
 func serve(ctx context.Context, cmd *cli.Command) error {
 	config, err := serviceConfig(cmd)
 	if err != nil {
 		return err
 	}
+	var tuning sync.WaitGroup
+	defer tuning.Wait()
 	ctx, restoreSignals := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer restoreSignals()
-	go headroom.Keep(ctx)
+	tuning.Go(func() { headroom.Keep(ctx) })
 	s, err := service.Start(ctx, config)
 	if err != nil {
 		if ctx.Err() != nil {
@@ -121,7 +119,7 @@ func serviceConfig(cmd *cli.Command) (c service.Config, err error) {
 	if c.NATS, err = outsideNATS(cmd); err != nil {
 		return c, err
 	}
-	if c.Retain, err = parseAge(cmd.String("retain")); err != nil {
+	if c.Retain, err = lengthFlag(cmd, "retain"); err != nil {
 		return c, err
 	}
 	if c.TLS, err = listenerTLS(cmd.String("listen-cert"), cmd.String("listen-key")); err != nil {
@@ -134,39 +132,16 @@ func serviceConfig(cmd *cli.Command) (c service.Config, err error) {
 	return c, err
 }
 
-// outsideNATS returns nil for the embedded server. A shell often has the NATS
-// variables set for the other commands, so they give way to --nats-listen.
+// outsideNATS returns nil for the embedded server. The NATS variables give way to --nats-listen.
 func outsideNATS(cmd *cli.Command) (*natsconn.Config, error) {
-	c := natsConfig(cmd)
-	if (c.URL != "" || c.Context != "") && !cmd.IsSet("nats-listen") {
-		return &c, nil
+	if namesNATS(cmd) && !cmd.IsSet("nats-listen") {
+		return new(natsConfig(cmd)), nil
 	}
-	for _, f := range natsFlags {
-		if cmd.String(f.name) != os.Getenv(f.variable) {
-			return nil, fmt.Errorf("--%s is for connecting to another NATS server, with --nats and without --nats-listen; "+
-				"the embedded one takes --auth-token, --listen-cert and --listen-key", f.name)
-		}
+	if given := natsFlagsGiven(cmd); len(given) > 0 {
+		return nil, fmt.Errorf("--%s is for connecting to another NATS server, with --nats and without --nats-listen; "+
+			"the embedded one takes --auth-token, --listen-cert and --listen-key", given[0])
 	}
 	return nil, nil
-}
-
-// parseAge reads a Go duration, or a whole number of days.
-func parseAge(text string) (time.Duration, error) {
-	const day = 24 * time.Hour
-	if text == "" {
-		return 0, nil
-	}
-	text = strings.ToLower(text)
-	age, err := time.ParseDuration(text)
-	if number, ok := strings.CutSuffix(text, "d"); ok {
-		var days uint64
-		days, err = strconv.ParseUint(number, 10, 16)
-		age = time.Duration(days) * day
-	}
-	if err != nil || age <= 0 {
-		return 0, fmt.Errorf("--retain takes an age such as 30d or 12h, not %q; leave it out to keep everything", text)
-	}
-	return age, nil
 }
 
 func listenerTLS(certFile, keyFile string) (*tls.Config, error) {

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/urfave/cli/v3"
 
@@ -69,11 +68,4 @@ func printStoredTimeline(ctx context.Context, cmd *cli.Command, c *client.Client
 		log = append(log, record)
 	}
 	return render.Timeline(cmd.Writer, log, render.StyleFor(cmd.Writer))
-}
-
-func withHint(err error) error {
-	if errors.Is(err, events.ErrNotFound) {
-		return fmt.Errorf("%w; turnkeeper turns lists the ones there are", err)
-	}
-	return err
 }

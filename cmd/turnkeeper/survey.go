@@ -15,11 +15,10 @@ import (
 	"github.com/turnkeeper/turnkeeper/internal/render"
 )
 
-// What audit and diff share: both survey files and folders.
-
 // quietStart is how long a survey runs before it shows progress.
 const quietStart = 500 * time.Millisecond
 
+// surveyInput reads the arguments of audit and diff, which survey files and folders.
 func surveyInput(cmd *cli.Command) (audit.Input, error) {
 	read, err := inputOptions(cmd)
 	in := audit.Input{Paths: cmd.Args().Slice(), Read: read}

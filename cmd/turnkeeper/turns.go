@@ -10,7 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/urfave/cli/v3"
 
 	"github.com/turnkeeper/turnkeeper/client"
@@ -34,7 +33,7 @@ Examples:
 			&cli.BoolFlag{Name: "all", Usage: "list every turn that matches"},
 			&cli.StringFlag{Name: "cursor", Usage: "go on from the `CURSOR` that an earlier list printed"},
 			&cli.BoolFlag{Name: "count", Usage: "count by outcome, finding, runtime and model"},
-			&cli.DurationFlag{Name: "interval", HideDefault: true, Usage: "with --count, also count in each `PERIOD`, such as 1h"},
+			&cli.StringFlag{Name: "interval", Usage: "with --count, also count in each `PERIOD`, such as 1h or 1d"},
 			&cli.BoolFlag{Name: "pending", Usage: "list the decisions that runtimes have yet to act on"},
 			&cli.BoolFlag{Name: "json", Usage: "print one JSON object per line"},
 		}, filterFlags(), connectionFlags()),
@@ -47,10 +46,14 @@ func runTurns(ctx context.Context, cmd *cli.Command) error {
 	if err := cmp.Or(err, noArguments(cmd), checkTurnsFlags(cmd)); err != nil {
 		return err
 	}
+	interval, err := lengthFlag(cmd, "interval")
+	if err != nil {
+		return err
+	}
 	return withService(ctx, cmd, func(c *client.Client) error {
 		switch {
 		case cmd.Bool("count"):
-			return countTurns(ctx, cmd, c, filter)
+			return countTurns(ctx, cmd, c, events.CountsQuery{Filter: filter, Interval: events.Duration(interval)})
 		case cmd.Bool("pending"):
 			return listPending(ctx, cmd, c, filter)
 		default:
@@ -125,8 +128,8 @@ func listPending(ctx context.Context, cmd *cli.Command, c *client.Client, filter
 	return nil
 }
 
-func countTurns(ctx context.Context, cmd *cli.Command, c *client.Client, filter events.Filter) error {
-	counts, err := c.Counts(ctx, events.CountsQuery{Filter: filter, Interval: events.Duration(cmd.Duration("interval"))})
+func countTurns(ctx context.Context, cmd *cli.Command, c *client.Client, query events.CountsQuery) error {
+	counts, err := c.Counts(ctx, query)
 	if err != nil {
 		return err
 	}
@@ -163,37 +166,4 @@ func clock(t time.Time) string {
 		return "-"
 	}
 	return t.UTC().Format(time.RFC3339)
-}
-
-// listing is a table, or with --json a line for each value as it comes.
-type listing struct {
-	cmd   *cli.Command
-	table table.Writer
-}
-
-func newListing(cmd *cli.Command, headings ...any) listing {
-	t := table.NewWriter()
-	t.Style().Options = table.OptionsNoBordersAndSeparators
-	t.Style().Box.PaddingLeft, t.Style().Box.PaddingRight = "", "  "
-	t.SuppressTrailingSpaces()
-	t.AppendHeader(headings)
-	return listing{cmd, t}
-}
-
-func (l listing) add(value any, cells ...any) error {
-	if l.cmd.Bool("json") {
-		return printJSON(l.cmd.Writer, value)
-	}
-	l.table.AppendRow(cells)
-	return nil
-}
-
-func (l listing) end(ifEmpty string) {
-	switch {
-	case l.cmd.Bool("json"):
-	case l.table.Length() == 0:
-		fmt.Fprintln(l.cmd.ErrWriter, ifEmpty)
-	default:
-		fmt.Fprintln(l.cmd.Writer, l.table.Render())
-	}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/nats-io/nats.go"
@@ -23,11 +22,12 @@ func verifyCommand() *cli.Command {
 		Name:  "verify",
 		Usage: "check every commit of the log, and name what is lost",
 		Description: `Reads the data folder of a service that is stopped or, with --nats, a log in
-your own NATS, which may be in use. Exits with 1 if it finds damage.
+your own NATS, which may be in use: sign in there as the service does.
+Exits with 1 if it finds damage.
 
 Examples:
    turnkeeper verify --data /var/lib/turnkeeper
-   turnkeeper verify --nats nats://nats-1:4222 --json`,
+   turnkeeper verify --nats nats://nats-1:4222 --creds service.creds --json`,
 		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "data", Usage: "data `FOLDER` of the stopped service", Value: datadir.Default, Sources: variableFor("data")},
 			&cli.BoolFlag{Name: "json", Usage: "print the verdict as one JSON object"},
@@ -45,7 +45,7 @@ func runVerify(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	if out := cmd.Root().Writer; cmd.Bool("json") {
-		err = printJSONLines(out, slices.Values([]engine.Verdict{verdict}))
+		err = printJSON(out, verdict)
 	} else {
 		printVerdict(out, verdict)
 	}
@@ -55,35 +55,44 @@ func runVerify(ctx context.Context, cmd *cli.Command) error {
 	return err
 }
 
-func verify(ctx context.Context, cmd *cli.Command) (verdict engine.Verdict, err error) {
-	// A shell often has the NATS variables set for other commands, so they give way to --data.
-	c := natsConfig(cmd)
-	byFlag := c.URL != os.Getenv("NATS_URL") || c.Context != os.Getenv("NATS_CONTEXT")
-	external := (c.URL != "" || c.Context != "") && (byFlag || !cmd.IsSet("data"))
-	var logDir, indexDir string
-	if !external || cmd.IsSet("data") {
-		dir, err := datadir.Open(cmd.String("data"))
-		if err != nil {
-			return verdict, err
-		}
-		defer dir.Close()
-		logDir, indexDir = dir.Log(), dir.Index()
+// verify reads the log that the flags name. The NATS variables give way to --data.
+func verify(ctx context.Context, cmd *cli.Command) (engine.Verdict, error) {
+	if namesNATS(cmd) && !cmd.IsSet("data") {
+		return verifyOutside(ctx, cmd, "")
 	}
-	dial := func() (*nats.Conn, error) { return connect(cmd) }
-	if !external {
-		server, err := embedded.Start(embedded.Config{Dir: logDir, Subjects: subjects(cmd)})
-		if err != nil {
-			return verdict, err
-		}
-		defer server.Close()
-		dial = func() (*nats.Conn, error) { return server.Connect(cmd.FullName()) }
-	}
-	conn, err := dial()
+	dir, err := datadir.Open(cmd.String("data"))
 	if err != nil {
-		return verdict, err
+		return engine.Verdict{}, err
+	}
+	defer dir.Close()
+	if given := natsFlagsGiven(cmd); namesNATS(cmd) && (slices.Contains(given, "nats") || slices.Contains(given, "context")) {
+		return verifyOutside(ctx, cmd, dir.Index())
+	}
+	return verifyEmbedded(ctx, cmd, dir)
+}
+
+// verifyOutside takes its replies where the service does, since only the
+// service's NATS user may read the log.
+func verifyOutside(ctx context.Context, cmd *cli.Command, indexDir string) (verdict engine.Verdict, err error) {
+	err = withNATS(cmd, func(conn *nats.Conn) (err error) {
+		verdict, err = engine.Verify(ctx, conn, subjects(cmd), indexDir)
+		return err
+	}, nats.CustomInboxPrefix(string(subjects(cmd))+".inbox"))
+	return verdict, err
+}
+
+func verifyEmbedded(ctx context.Context, cmd *cli.Command, dir *datadir.Dir) (engine.Verdict, error) {
+	server, err := embedded.Start(embedded.Config{Dir: dir.Log(), Subjects: subjects(cmd)})
+	if err != nil {
+		return engine.Verdict{}, err
+	}
+	defer server.Close()
+	conn, err := server.Connect(cmd.FullName())
+	if err != nil {
+		return engine.Verdict{}, err
 	}
 	defer conn.Close()
-	return engine.Verify(ctx, conn, subjects(cmd), indexDir)
+	return engine.Verify(ctx, conn, subjects(cmd), dir.Index())
 }
 
 func printVerdict(w io.Writer, v engine.Verdict) {

@@ -11,12 +11,10 @@ import (
 )
 
 func versionCommand() *cli.Command {
-	return &cli.Command{
-		Name:  "version",
-		Usage: "print the version",
-		Action: func(_ context.Context, cmd *cli.Command) error {
-			_, err := fmt.Fprintf(cmd.Writer, "turnkeeper %s (%s, %s/%s)\n", version.Number, runtime.Version(), runtime.GOOS, runtime.GOARCH)
-			return err
-		},
-	}
+	return &cli.Command{Name: "version", Usage: "print the version", Action: runVersion}
+}
+
+func runVersion(_ context.Context, cmd *cli.Command) error {
+	_, err := fmt.Fprintf(cmd.Writer, "turnkeeper %s (%s, %s/%s)\n", version.Number, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return err
 }

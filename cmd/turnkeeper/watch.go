@@ -4,12 +4,9 @@ import (
 	"bufio"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
-	"time"
 
 	"github.com/urfave/cli/v3"
 
@@ -92,13 +89,4 @@ func printWatched(cmd *cli.Command, records []events.Record) error {
 		}
 	}
 	return out.Flush()
-}
-
-func printDecision(w io.Writer, style render.Style, d *events.Decision) {
-	printLine(w, style, d.Time, d.Key(), "=> "+style.Decision(d)+"  "+render.Safe(d.Explanation))
-}
-
-func printLine(w io.Writer, style render.Style, at time.Time, key events.Key, text string) {
-	where := at.UTC().Format("15:04:05.000Z") + "  " + render.Safe(key.Session+" "+key.Turn)
-	fmt.Fprintf(w, "%s  %s\n", style.Faint(where), strings.TrimRight(text, " "))
 }

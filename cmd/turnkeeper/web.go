@@ -22,7 +22,15 @@ import (
 func webFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.BoolFlag{Name: "web", Usage: "show the turns in a web page on this machine, until Ctrl-C"},
-		&cli.Uint16Flag{Name: "web-port", Usage: "the `PORT` of --web", DefaultText: "a free one"},
+		&cli.Uint16Flag{
+			Name: "web-port", Usage: "the `PORT` of --web", DefaultText: "a free one",
+			Action: func(_ context.Context, cmd *cli.Command, _ uint16) error {
+				if !cmd.Bool("web") {
+					return errors.New("--web-port needs --web")
+				}
+				return nil
+			},
+		},
 	}
 }
 
