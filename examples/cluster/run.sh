@@ -10,6 +10,11 @@ folder=${1:?name a folder for the data and logs}
 base=${BASE:-14220}
 config=$(dirname "$0")/nats.conf
 
+if ! hash nats-server turnkeeper; then
+  echo "In the repository, run: go install ./cmd/turnkeeper github.com/nats-io/nats-server/v2" >&2
+  exit 2
+fi
+
 umask 077
 mkdir -p "$folder"
 if [[ ! -f $folder/passwords ]]; then
