@@ -74,6 +74,12 @@ func Seal(dst, body []byte) ([]byte, error) {
 	return dst, nil
 }
 
+// Fits reports whether a commit of these entries would take up at most size bytes.
+func Fits(entries []Entry, size int) bool {
+	sealed, err := Seal(nil, (&Commit{Entries: entries}).appendBody(nil))
+	return err == nil && len(sealed) <= size
+}
+
 // Unseal checks a message that [Seal] made and returns its body.
 func Unseal(data []byte) ([]byte, error) {
 	if len(data) < sealSize {

@@ -132,12 +132,22 @@ func (r *runner) lead(ctx context.Context) {
 	for n := r.queue.len(); n > 0 && !r.p.Full() && !r.congested(); n-- {
 		r.p.Do(ctx, now, r.queue.pop())
 	}
-	r.p.Fire(ctx, now)
-	r.appendBegan = time.Now()
-	r.setLogFault(r.p.Commit(ctx, now))
+	// If requests fill a commit, timers get one of their own, so load never starves them.
+	if r.p.Full() {
+		r.commit(ctx, now)
+	}
+	if r.p.Leading() {
+		r.p.Fire(ctx, now)
+		r.commit(ctx, now)
+	}
 	if age := r.engine.c.Retain; age > 0 && r.p.Leading() && r.appendBegan.After(r.nextRetain) {
 		r.retain(ctx, now, age)
 	}
+}
+
+func (r *runner) commit(ctx context.Context, now time.Time) {
+	r.appendBegan = time.Now()
+	r.setLogFault(r.p.Commit(ctx, now))
 }
 
 // congested is true while too many turns wait for the batch being written. That

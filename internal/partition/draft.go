@@ -7,9 +7,16 @@ import (
 	"github.com/turnkeeper/turnkeeper/store"
 )
 
-// fullDraft closes a draft to further jobs. With one more of the largest size
-// it still fits in a message.
-const fullDraft = 192 << 10
+const (
+	// fullDraft closes a draft to further jobs and timers.
+	fullDraft = 192 << 10
+	// maxAddition is the room that is then left in a message. An entry's head is
+	// shorter than its lines, so it at most doubles them.
+	maxAddition = store.MaxMessage - 2*fullDraft
+)
+
+var errTooLarge = events.Errorf(events.ErrTooLarge, "the events and their decisions do not fit in one commit; send them in parts, "+
+	"or report input.consumed or input.requeued for the turn's inputs first")
 
 // draft is the next commit.
 type draft struct {
@@ -40,7 +47,7 @@ type mark struct{ entries, lines, records int }
 
 func (d *draft) mark() mark { return mark{len(d.entries), len(d.lines), len(d.records)} }
 
-// Full reports whether the draft should be committed before the next job.
+// Full reports whether the draft should be committed before the next job or timer.
 func (p *Partition) Full() bool { return len(p.draft.lines) >= fullDraft || p.draft.err != nil }
 
 // add makes an entry of records that t.state already holds.
@@ -59,6 +66,16 @@ func (p *Partition) add(t *turn, records []events.Record, imported bool) (err er
 	}
 	t.size += len(e.Lines)
 	d.entries, d.turns = append(d.entries, e), append(d.turns, t)
+	return nil
+}
+
+// checkSize refuses what was added since a mark if it could sink the commit, and
+// with it the other jobs and timers. A request is bounded, but its decisions are
+// not: a close requeues every unconsumed input.
+func (d *draft) checkSize(m mark) error {
+	if len(d.lines)-m.lines > maxAddition/2 && !store.Fits(d.entries[m.entries:], maxAddition) {
+		return errTooLarge
+	}
 	return nil
 }
 

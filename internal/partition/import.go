@@ -32,6 +32,10 @@ func (p *Partition) importHistory(ctx context.Context, history []events.Record) 
 			return events.ImportAnswer{}, err
 		}
 	}
+	if err := p.draft.checkSize(mark); err != nil {
+		p.undo(mark)
+		return events.ImportAnswer{}, err
+	}
 	p.draft.imported += answer.Stored
 	return answer, nil
 }

@@ -8,14 +8,23 @@ import (
 	"github.com/turnkeeper/turnkeeper/internal/partition"
 )
 
-func TestFaultInOneRequestSparesTheRestOfItsCommit(t *testing.T) {
+// soundLeader returns a node that leads, and meets no faults, for some turns.
+func soundLeader(keys ...events.Key) *node {
 	s := newSim(1)
 	s.faults = 0
+	for _, key := range keys {
+		s.told[key] = &witness{}
+	}
 	n := s.nodes[0]
 	n.open()
 	n.follow(true)
+	return n
+}
+
+func TestFaultInOneRequestSparesTheRestOfItsCommit(t *testing.T) {
 	a, b := events.Key{Session: "s", Turn: "a"}, events.Key{Session: "s", Turn: "b"}
-	s.told[a], s.told[b] = &witness{}, &witness{}
+	n := soundLeader(a, b)
+	s := n.sim
 	event := func(key events.Key, e events.Event) events.Event {
 		e.Session, e.Turn = key.Session, key.Turn
 		return e

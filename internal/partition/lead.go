@@ -102,9 +102,6 @@ func (p *Partition) abandon(cause error) error {
 	d := &p.draft
 	p.undo(mark{})
 	answer := Unavailable(cause)
-	if errors.Is(cause, store.ErrTooLarge) && len(d.waiters) == 1 {
-		answer = events.Errorf(events.ErrTooLarge, "the request and its decisions do not fit in one commit; send it in parts")
-	}
 	for _, w := range d.waiters {
 		w.done(Result{}, answer)
 	}

@@ -2,6 +2,7 @@ package partition
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"time"
 
@@ -26,6 +27,9 @@ func (p *Partition) submit(ctx context.Context, now time.Time, request []events.
 				return err
 			}
 		}
+		if err := p.draft.checkSize(mark); err != nil {
+			return err
+		}
 		for run := range runs(request) {
 			t = p.turns[run[0].Key()]
 			for i := range run {
@@ -34,12 +38,14 @@ func (p *Partition) submit(ctx context.Context, now time.Time, request []events.
 		}
 		return nil
 	})
-	if err != nil {
-		p.logTurn("request refused, since it broke an invariant of its turn", t, err)
-		p.undo(mark, t)
-		return events.Answer{}, events.Errorf(events.ErrInternal, "nothing was stored, because of a fault in Turnkeeper: %v", err)
+	if err == nil {
+		return answer, nil
 	}
-	return answer, nil
+	if p.undo(mark, t); errors.Is(err, events.ErrTooLarge) {
+		return events.Answer{}, err
+	}
+	p.logTurn("request refused, since it broke an invariant of its turn", t, err)
+	return events.Answer{}, events.Errorf(events.ErrInternal, "nothing was stored, because of a fault in Turnkeeper: %v", err)
 }
 
 // runs yields each stretch of a request that is of one turn.

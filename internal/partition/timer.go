@@ -10,9 +10,6 @@ import (
 	"github.com/turnkeeper/turnkeeper/settlement"
 )
 
-// timerShare is how many timers may fire into a draft that requests have filled.
-const timerShare = 256
-
 // NextTimer returns when [Partition.Fire] next has work, if ever.
 func (p *Partition) NextTimer() (time.Time, bool) {
 	if len(p.timers) == 0 {
@@ -21,9 +18,10 @@ func (p *Partition) NextTimer() (time.Time, bool) {
 	return p.timers[0].due(), true
 }
 
-// Fire adds to the draft a tick for each turn whose deadline has passed.
+// Fire adds to the draft a tick for each turn whose deadline has passed, until
+// the draft is full.
 func (p *Partition) Fire(ctx context.Context, now time.Time) {
-	for n := 0; len(p.timers) > 0 && !p.timers[0].due().After(now) && (n < timerShare || !p.Full()); n++ {
+	for len(p.timers) > 0 && !p.timers[0].due().After(now) && !p.Full() {
 		// The commit schedules the turn again.
 		t, _ := heap.Pop(&p.timers).(*turn)
 		if err := p.load(ctx, t); err != nil {
@@ -46,15 +44,15 @@ func (p *Partition) tick(t *turn, now time.Time) error {
 	if deadline, ok := settlement.Deadline(t.state); !ok || deadline.After(now) {
 		return nil
 	}
-	before := len(p.draft.records)
+	before := p.draft.mark()
 	if err := p.step(t, []events.Event{{Type: events.Tick, Session: t.Key.Session, Turn: t.Key.Turn}}, now); err != nil {
 		return err
 	}
-	if len(p.draft.records) < before+2 {
+	if len(p.draft.records) < before.records+2 {
 		return errors.New("a tick fired no timer")
 	}
 	p.draft.late = max(p.draft.late, now.Sub(t.due()))
-	return nil
+	return p.draft.checkSize(before)
 }
 
 // schedule puts a turn in its place among the timers, which only a leader keeps.
