@@ -5,6 +5,7 @@ package api
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -51,6 +52,8 @@ type API struct {
 	metrics *requestMetrics
 
 	queries, followers, bodyBytes allowance
+	// parsing holds a value for each large HTTP body that is being parsed.
+	parsing chan struct{}
 
 	// stopping ends the queries that wait, so that a drain need not.
 	stopping context.Context
@@ -61,6 +64,7 @@ type API struct {
 func New(engine Engine, registry prometheus.Registerer, log *zap.Logger) *API {
 	a := &API{engine: engine, log: log, metrics: newRequestMetrics(registry)}
 	a.queries.limit, a.followers.limit, a.bodyBytes.limit = maxQueries, maxFollowers, maxBodyBytes
+	a.parsing = make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1))
 	a.stopping, a.stop = context.WithCancel(context.Background())
 	return a
 }

@@ -13,6 +13,9 @@ import (
 // maxPooledBytes keeps a rare large body from staying in memory.
 const maxPooledBytes = 32 << 10
 
+// smallBody is parsed at once. A larger one waits its turn.
+const smallBody = 4 << 10
+
 var errBodyTooLarge = events.Errorf(events.ErrTooLarge, "a request may have %d bytes, so send it in parts", events.MaxRequestBytes)
 
 // exchange is the working memory of one POST, reused so that the commonest
@@ -46,7 +49,7 @@ func (a *API) postEvents(w http.ResponseWriter, r *http.Request) error {
 	if err := a.readBody(x, r); err != nil {
 		return err
 	}
-	req, err := events.ParseRequest(x.body.Bytes())
+	req, err := a.parse(x.body.Bytes())
 	if err != nil {
 		return err
 	}
@@ -64,6 +67,17 @@ func (a *API) postEvents(w http.ResponseWriter, r *http.Request) error {
 	w.Header()["Content-Type"] = jsonType
 	_, _ = w.Write(x.body.Bytes()) // The caller may have gone.
 	return nil
+}
+
+// parse leaves processors free for the writers. Each connection has a goroutine,
+// so a flood could otherwise take them all for bodies that a full queue then
+// refuses, and that queue would hardly move.
+func (a *API) parse(body []byte) (events.Request, error) {
+	if len(body) > smallBody {
+		a.parsing <- struct{}{}
+		defer func() { <-a.parsing }()
+	}
+	return events.ParseRequest(body)
 }
 
 func (a *API) postImport(w http.ResponseWriter, r *http.Request) error {
