@@ -43,7 +43,13 @@ func weight(job *partition.Job) int {
 	return size
 }
 
-func texts(e *events.Event) int { return len(e.Text) + len(e.Error) + len(e.Meta) }
+func texts(e *events.Event) int {
+	size := len(e.Text) + len(e.Error) + len(e.Meta) + len(e.Receipt)
+	for key, value := range e.Labels {
+		size += len(key) + len(value)
+	}
+	return size
+}
 
 // push takes a job of any size while there is room at all.
 func (q *queue) push(job partition.Job) error {
