@@ -39,12 +39,24 @@ func (x *Index) Turns(ctx context.Context, q events.TurnsQuery) (events.TurnsPag
 				result.Next = page.Turns.Cursor(started, id)
 				return errStop
 			}
-			t, err := row.View()
+			t, err := abridged(row)
 			result.Turns, started, id = append(result.Turns, t), t.Started.UnixMicro(), int64(row.ID)
 			return err
 		})
 	})
 	return result, err
+}
+
+// abridged returns a turn that fits on a page, by leaving out its earliest
+// decisions and attempts if need be. Whole, it would be more than NATS carries,
+// and no list could get past it.
+func abridged(row *Stored) (events.Turn, error) {
+	t, err := row.View()
+	for encoded := row.JSON; err == nil && len(encoded) > page.MaxBytes && max(len(t.Decisions), len(t.Attempts)) > 1; {
+		t.Decisions, t.Attempts = t.Decisions[len(t.Decisions)/2:], t.Attempts[len(t.Attempts)/2:]
+		encoded, err = events.Marshal(&t)
+	}
+	return t, err
 }
 
 // Pending lists the decisions that runtimes have yet to act on, those of a

@@ -9,8 +9,8 @@ import (
 	"github.com/turnkeeper/turnkeeper/events"
 )
 
-// maxBytes leaves room for a page in one NATS message.
-const maxBytes = 700 << 10
+// MaxBytes leaves room for a page in one NATS message.
+const MaxBytes = 700 << 10
 
 // Budget is the room left on a page.
 type Budget struct {
@@ -31,7 +31,7 @@ func (b *Budget) Limit() int { return b.limit }
 
 // Take makes room for an item if there is any. The first always fits.
 func (b *Budget) Take(size int) bool {
-	if b.items == b.limit || b.items > 0 && b.bytes+size > maxBytes {
+	if b.items == b.limit || b.items > 0 && b.bytes+size > MaxBytes {
 		b.full = true
 		return false
 	}
