@@ -231,7 +231,7 @@ func (r request) finish(body []byte, err error) {
 	answerable := n.mayAnswer(r.Reply)
 	if err == nil && answerable && errors.Is(n.conn.Publish(r.Reply, body), nats.ErrMaxPayload) {
 		err = events.Errorf(events.ErrTooLarge,
-			"the answer has %d bytes, and this NATS server carries %d; ask for a smaller page, or ask over HTTP", len(body), n.conn.MaxPayload())
+			"the request was carried out, but its answer has %d bytes and this NATS server carries %d; ask again over HTTP", len(body), n.conn.MaxPayload())
 	}
 	refusal := n.api.refusal(err)
 	if refusal != nil && answerable {
