@@ -3,8 +3,11 @@ package natsconn
 
 import (
 	"cmp"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"strings"
 
@@ -57,8 +60,24 @@ func (c Config) Connect(name string, extra ...nats.Option) (*nats.Conn, error) {
 		return nil, events.Errorf(events.ErrUnavailable,
 			"nothing answers at %s; start the server (turnkeeper serve has one built in), or name another with --nats", c)
 	default:
-		return nil, fmt.Errorf("connect to NATS at %s: %w", c, err)
+		return nil, fmt.Errorf("connect to NATS at %s: %w%s", c, err, c.advice(err))
 	}
+}
+
+// advice gives the next step for a failure whose own text has none.
+func (c Config) advice(err error) string {
+	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
+	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
+	op, _ := errors.AsType[*net.OpError](err)
+	switch {
+	case untrusted:
+		return "; name the certificate's authority with --tlsca"
+	case errors.Is(err, nats.ErrTLS) && !unverified && c.Cert == "":
+		return "; the server may want --tlscert and --tlskey"
+	case op != nil && op.Op == "read" && op.Timeout():
+		return "; what listens there does not answer as NATS, whose usual port is 4222"
+	}
+	return ""
 }
 
 // String names the server without any credentials that its URL holds.

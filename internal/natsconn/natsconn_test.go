@@ -1,9 +1,12 @@
 package natsconn
 
 import (
+	"crypto/tls"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"net"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -72,6 +75,37 @@ func TestEachWayToSignIn(t *testing.T) {
 		c := Config{URL: fmt.Sprintf(url, host)}
 		if _, err := c.Connect("test", nats.SkipHostLookup(), nats.SetCustomDialer(refusing{})); err == nil || strings.Contains(err.Error()+c.String(), "s3cret") {
 			t.Errorf("%s is shown as %s, and fails with %v", c.URL, c, err)
+		}
+	}
+}
+
+func TestFailureGivesANextStep(t *testing.T) {
+	web := httptest.NewTLSServer(nil)
+	defer web.Close()
+	secure := web.TLS.Clone()
+	secure.ClientAuth = tls.RequireAnyClientCert
+	ns, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true, TLSConfig: secure, TLSTimeout: 60})
+	if err != nil {
+		t.Fatal(err)
+	}
+	ns.Start()
+	defer ns.Shutdown()
+	authority := filepath.Join(t.TempDir(), "ca.pem")
+	err = os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.Certificate().Raw}), 0o600)
+	if err != nil || !ns.ReadyForConnections(time.Minute) {
+		t.Fatalf("the server did not start: %v", err)
+	}
+	for want, c := range map[string]struct {
+		Config
+		patience time.Duration
+	}{
+		"--tlsca":   {Config{URL: ns.Addr().String()}, time.Minute},
+		"--tlscert": {Config{URL: ns.Addr().String(), CA: authority}, time.Minute},
+		"4222":      {Config{URL: web.Listener.Addr().String()}, time.Millisecond},
+	} {
+		// The dialer is given apart, so that patience bounds only what follows the dial.
+		if _, err := c.Connect("test", nats.Timeout(c.patience), nats.SetCustomDialer(new(net.Dialer))); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want a mention of %s", err, want)
 		}
 	}
 }
