@@ -50,12 +50,17 @@ func (s *Service) startServer(dir *datadir.Dir) (err error) {
 	return nil
 }
 
-// connect opens one of the service's own connections. Its inboxes lie under the
-// service's prefix, out of reach of clients that may subscribe to _INBOX.>.
+// Inbox puts a connection's inboxes under the service's prefix, out of reach of
+// clients that may subscribe to _INBOX.>. The service's NATS user has no others.
+func Inbox(subjects events.Subjects) nats.Option {
+	return nats.CustomInboxPrefix(string(subjects) + ".inbox")
+}
+
+// connect opens one of the service's own connections.
 func (s *Service) connect(ctx context.Context, name string) (*nats.Conn, error) {
 	log := s.log.With(zap.String("connection", name))
 	options := []nats.Option{
-		nats.CustomInboxPrefix(string(s.config.Subjects) + ".inbox"),
+		Inbox(s.config.Subjects),
 		nats.ReconnectWait(reconnectWait),
 		nats.NoCallbacksAfterClientClose(),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { log.Warn("lost the connection to NATS", zap.Error(err)) }),
