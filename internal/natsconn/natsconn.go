@@ -69,10 +69,12 @@ func (c Config) advice(err error) string {
 	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
 	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
 	op, _ := errors.AsType[*net.OpError](err)
+	// Under TLS 1.3 the server's refusal may come after the handshake, as an alert.
+	refused := errors.Is(err, nats.ErrTLS) || op != nil && op.Op == "remote error"
 	switch {
 	case untrusted:
 		return "; name the certificate's authority with --tlsca"
-	case errors.Is(err, nats.ErrTLS) && !unverified && c.Cert == "":
+	case refused && !unverified && c.Cert == "":
 		return "; the server may want --tlscert and --tlskey"
 	case op != nil && op.Op == "read" && op.Timeout():
 		return "; what listens there does not answer as NATS, whose usual port is 4222"
