@@ -106,10 +106,7 @@ func (d *Decoder) readField(e *Event, s *shape, f field) (err *Error) {
 	case fLabels:
 		e.Labels, err = readLabels(d.raw[f])
 	case fMeta:
-		if d.raw[f][0] != '{' {
-			return wrong(f, d.raw[f], "a JSON object")
-		}
-		e.Meta = append(d.spare, d.raw[f]...) //nolint:gocritic // spare is there to be used up.
+		e.Meta, err = d.readMeta()
 	default: // The type has been read.
 	}
 	return err
@@ -137,6 +134,33 @@ func (d *Decoder) readString(f field, limit int) (string, *Error) {
 		d.recent[f] = string(text)
 	}
 	return d.recent[f], nil
+}
+
+func (d *Decoder) readMeta() ([]byte, *Error) {
+	raw := d.raw[fMeta]
+	if raw[0] != '{' {
+		return nil, wrong(fMeta, raw, "a JSON object")
+	}
+	if deeperThan(raw, MaxMetaDepth) {
+		err := invalid(fMeta, "nests more than %d deep", MaxMetaDepth)
+		err.Code = ErrTooLarge
+		return nil, err
+	}
+	return append(d.spare, raw...), nil
+}
+
+// deeperThan walks a valid JSON value only if it has enough brackets to be that deep.
+func deeperThan(value []byte, depth int) bool {
+	if len(value) <= 2*depth || bytes.Count(value, []byte("{"))+bytes.Count(value, []byte("[")) <= depth {
+		return false
+	}
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(value), wire)
+	for tokens.StackDepth() <= depth {
+		if _, err := tokens.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 func readListed[T ~string](d *Decoder, f field, values []T) (T, *Error) {

@@ -8,7 +8,11 @@ import (
 // Limits on input. Anything past one is refused.
 const (
 	MaxRequestBytes = 512 << 10
-	MaxTextBytes    = 256 << 10
+	// MaxImportBytes has room for what the log adds to the largest request.
+	MaxImportBytes = MaxRequestBytes + 64<<10
+	MaxTextBytes   = 256 << 10
+	// MaxMetaDepth keeps an event readable inside the pages that wrap it.
+	MaxMetaDepth = 100
 	// MaxIDBytes also bounds names, and the keys and values of labels.
 	MaxIDBytes = 256
 	MaxLabels  = 32

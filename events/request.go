@@ -16,7 +16,7 @@ func ParseRequest(body []byte) (Request, error) {
 	d := borrowDecoder()
 	defer d.giveBack()
 	var req Request
-	session, err := d.each(body, func() (string, *Error) {
+	session, err := d.each(body, MaxRequestBytes, func() (string, *Error) {
 		if _, err := d.gather(); err != nil {
 			return "", err
 		}
@@ -43,7 +43,7 @@ func ParseImport(body []byte) ([]Record, error) {
 	d := borrowDecoder()
 	defer d.giveBack()
 	var records []Record
-	_, err := d.each(body, func() (string, *Error) {
+	_, err := d.each(body, MaxImportBytes, func() (string, *Error) {
 		r, err := d.record(new(Event))
 		if err != nil {
 			return "", err
@@ -58,9 +58,9 @@ func ParseImport(body []byte) ([]Record, error) {
 }
 
 // each calls read for every object of a body, and returns their one session.
-func (d *Decoder) each(body []byte, read func() (session string, err *Error)) (string, *Error) {
-	if len(body) > MaxRequestBytes {
-		return "", Errorf(ErrTooLarge, "the request has %d bytes; the limit is %d, so send it in parts", len(body), MaxRequestBytes)
+func (d *Decoder) each(body []byte, limit int, read func() (session string, err *Error)) (string, *Error) {
+	if len(body) > limit {
+		return "", Errorf(ErrTooLarge, "the request has %d bytes; the limit is %d, so send it in parts", len(body), limit)
 	}
 	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF")))
 	if err := d.begin(body); err != nil {

@@ -75,6 +75,31 @@ func TestARefusalNamesTheEventAndTheField(t *testing.T) {
 	}
 }
 
+func TestMetaIsLimitedInDepthAndNotInBreadth(t *testing.T) {
+	nested := func(depth int) string { return strings.Repeat("[", depth-1) + strings.Repeat("]", depth-1) }
+	for value, want := range map[string]error{
+		nested(events.MaxMetaDepth):                              nil,
+		nested(events.MaxMetaDepth + 1):                          events.ErrTooLarge,
+		"[" + strings.Repeat("{},", events.MaxMetaDepth) + "{}]": nil,
+		`"` + nested(2*events.MaxMetaDepth) + `"`:                nil,
+	} {
+		_, err := events.ParseRequest([]byte(`{"type":"activity",` + ids + `,"meta":{"a":` + value + `}}`))
+		if !errors.Is(err, want) {
+			t.Errorf("%.20s of %d bytes: got %v, want %v", value, len(value), err, want)
+		}
+	}
+}
+
+func TestAnImportHasRoomForTheLargestRequestAsLogged(t *testing.T) {
+	event := `{"type":"activity",` + ids + `,"position":2,"meta":{"a":"` + strings.Repeat("x", events.MaxRequestBytes) + `"}}`
+	if _, err := events.ParseImport([]byte(event)); err != nil {
+		t.Error(err)
+	}
+	if _, err := events.ParseImport([]byte(event + event)); !errors.Is(err, events.ErrTooLarge) {
+		t.Errorf("twice as much gives %v", err)
+	}
+}
+
 func TestABodyThatIsWrongAsAWhole(t *testing.T) {
 	for body, code := range map[string]events.Code{
 		"":                                   events.ErrInvalidEvent,
