@@ -48,6 +48,9 @@ func runAudit(ctx context.Context, cmd *cli.Command) error {
 	options.NoLog = !cmd.Bool("web")
 	go headroom.Keep(ctx)
 	report := audit.Run(in, options)
+	if report.Logs == 0 && report.Turns == 0 {
+		return endSurvey(cmd, report.Coverage, 0)
+	}
 	var listed []*replay.Turn
 	for _, e := range report.Listed {
 		e.Command = replayLine(cmd, e.File, e.Key())

@@ -53,6 +53,9 @@ func runDiff(_ context.Context, cmd *cli.Command) error {
 		}
 	}
 	diff := audit.Compare(in, base, other)
+	if diff.Logs == 0 && diff.Turns == 0 {
+		return endSurvey(cmd, diff.Coverage, 0)
+	}
 	for _, c := range diff.Changes {
 		c.Command = replayLine(cmd, c.File, c.Key)
 	}
