@@ -44,10 +44,6 @@ func (t *turn) cellOutput(c *call, heading string) {
 			t.cells = map[string]*call{}
 		}
 		t.cells[rest[:strings.IndexAny(rest+`"`, `\" `)]] = c
-	} else if strings.HasPrefix(heading, cellFailed) {
-		// Whatever its calls did, the model now has an error that the user has not heard of.
-		s.cells--
-		t.unnamedTool(s, events.StatusError)
 	}
 }
 

@@ -148,8 +148,8 @@ func (r *Rollout) event(p *rolloutPayload) {
 	switch {
 	case t == nil:
 	case p.Type == "item_completed":
-		// The text of an agent message is taken from the transcript.
 		if it := t.readItem(&p.Item, true, p.StartedAt.timeOr(r.now)); it.role != roleInput || !r.legacy {
+			it.text = "" // An agent message's text is taken from the transcript.
 			t.item(it)
 		}
 	case t.ended:

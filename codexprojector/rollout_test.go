@@ -39,7 +39,7 @@ func TestRolloutSpellings(t *testing.T) {
 	}{
 		{
 			"text comes from the transcript alone",
-			[]string{loggedItem(`"type":"AgentMessage","content":[{"text":"Bye."}]`), loggedReply, tokenCount, taskDone},
+			[]string{loggedItem(`"type":"AgentMessage","text":"Bye.","content":[{"text":"Bye."}]`), loggedReply, tokenCount, taskDone},
 			`[ stop"Bye." ] end:ok`,
 		},
 		{

@@ -101,7 +101,7 @@ func (t *turn) hold() {
 		return
 	}
 	for range s.cells - s.nested {
-		t.unnamedTool(s, events.StatusOK)
+		t.unnamedTool(s)
 	}
 	t.backgroundOpenTools()
 	s.end = t.tracker.now
@@ -114,7 +114,7 @@ func (t *turn) passHeld() {
 	switch s := t.held; {
 	case s == nil:
 	case s.calls == 0 && !t.listsCalls():
-		t.unnamedTool(s, events.StatusOK)
+		t.unnamedTool(s)
 	case s.id == "" && s.usage == events.Usage{}:
 		t.held = nil // Codex repeated a boundary.
 	}
@@ -146,7 +146,7 @@ func (t *turn) endLastSegment() string {
 	if s.sends > 0 {
 		// The model is asked again after any send of its own, so this one came
 		// from a cell that is still running, or boundaries are missing.
-		t.unnamedTool(s, events.StatusOK)
+		t.unnamedTool(s)
 	}
 	t.endHeld(events.StopStop)
 	return s.text
@@ -179,11 +179,11 @@ func (t *turn) catchUp() {
 }
 
 // unnamedTool reports work that left no item of its own.
-func (t *turn) unnamedTool(s *segment, status events.Status) {
+func (t *turn) unnamedTool(s *segment) {
 	t.announce(s)
 	s.calls++
 	t.lastCall = nil
 	id := t.newID("unseen")
 	t.emit(&events.Event{Type: events.ToolStarted, Time: s.end, Attempt: attemptID, Response: s.id, Call: id, Meta: inferred.Meta()})
-	t.emit(&events.Event{Type: events.ToolFinished, Time: s.end, Attempt: attemptID, Call: id, Status: status, Meta: inferred.Meta()})
+	t.emit(&events.Event{Type: events.ToolFinished, Time: s.end, Attempt: attemptID, Call: id, Status: events.StatusOK, Meta: inferred.Meta()})
 }

@@ -72,7 +72,11 @@ func TestATurnIsCutIntoResponses(t *testing.T) {
 		},
 		{
 			"and cannot displace the closing text", []string{started("commandExecution", "a", ""), usage, said("Bye.", ""), usage, shell("a"), finished},
-			`[ +a a:background tool_use/1 ] [ stop"Bye." ] end:ok a:ok`,
+			`[ +a a:background tool_use/1 ] [ stop"Bye." ] a:ok end:ok`,
+		},
+		{
+			"nor fall behind an interrupt", []string{started("commandExecution", "a", ""), usage, usage, shell("a"), interrupted},
+			"[ +a a:background tool_use/1 ] [ error ] a:ok turn.cancelled end:aborted",
 		},
 		{
 			"yet is news to a response that does follow", []string{rawPrompt, started("commandExecution", "a", ""), usage, usage, shell("a"), usage, finished},
@@ -125,8 +129,8 @@ func TestCodeCells(t *testing.T) {
 			told + "+unseen-1 unseen-1:ok tool_use/2 ]",
 		},
 		{
-			"a cell that fails is news", []string{rawCell("c"), progress, output("c", "Script failed\nOutput:\n"), usage},
-			told + "+unseen-1 unseen-1:error tool_use/2 ]",
+			"a cell that fails is still only its calls", []string{rawCell("c"), progress, output("c", "Script failed\nOutput:\n"), usage},
+			told + "tool_use/1 ]",
 		},
 		{
 			"a cell that only plans is housekeeping", []string{rawCell("c"), note("turn/plan/updated", `"plan":[]`), output("c", done), usage},

@@ -183,8 +183,11 @@ func (t *turn) endEarly(end *events.Event) {
 	t.retire()
 }
 
-// settleCalls closes what the end of the turn leaves without a result.
+// settleCalls follows the turn's last response. It reports what older calls did
+// while that was held, and closes what is left without a result.
 func (t *turn) settleCalls() {
+	t.ended = true
+	t.catchUp()
 	for _, c := range t.pending {
 		if c.isSend() {
 			t.finishSend(c, result{status: events.StatusUnknown})
@@ -197,8 +200,6 @@ func (t *turn) settleCalls() {
 
 // retire drops all that a late item has no use for.
 func (t *turn) retire() {
-	t.ended = true
-	t.catchUp()
 	maps.DeleteFunc(t.calls, func(_ string, c *call) bool { return c.settled() })
 	t.calls = maps.Collect(maps.All(t.calls))
 	t.pending, t.lastCall, t.cells, t.steers, t.told = nil, nil, nil, nil, nil
