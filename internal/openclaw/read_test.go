@@ -61,6 +61,18 @@ func TestRowsWithoutARunBelongToTheUserRowBeforeThem(t *testing.T) {
 	}
 }
 
+func TestAnUnknownRoleIsNamedAndOpenClawsOwnAreNot(t *testing.T) {
+	oracle := with(says("Beware."), object{"role": "oracle"})
+	text := trajectory("", user(), oracle, object{"role": "custom"}, object{"role": "compactionSummary"}, says("hi"), oracle)
+	run := collect(t, read(text, time.Time{}))[0]
+	if want := []string{"oracle"}; !slices.Equal(run.UnknownRoles, want) {
+		t.Errorf("the unknown roles are %q, want %q", run.UnknownRoles, want)
+	}
+	if got := outline(translate(t, run, events.ModeToolOnly)); got != "response.ended stop hi; attempt.ended ok" {
+		t.Errorf("the run is %s", got)
+	}
+}
+
 func TestAFaultNamesItsLineAndKeepsTheRunsBeforeIt(t *testing.T) {
 	good := trajectory("", user(), says("hi"))
 	for name, last := range map[string]string{

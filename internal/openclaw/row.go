@@ -3,6 +3,7 @@ package openclaw
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,9 @@ const (
 	roleAssistant = "assistant"
 	roleResult    = "toolresult"
 )
+
+// ownRoles are those of the messages that OpenClaw writes for its own use.
+var ownRoles = []string{"system", "custom", "bashexecution", "branchsummary", "compactionsummary"}
 
 // row is what the translation needs of one message. Tool output, which is most
 // of a transcript, is not kept.
@@ -76,8 +80,8 @@ type block struct {
 
 func decode(data []byte, v any) error { return json.Unmarshal(data, v, jsonl.Lenient...) }
 
-// parseRow returns nil for a message that neither the user, the model nor a
-// tool wrote.
+// parseRow returns nil for a message that OpenClaw itself wrote. A row of an
+// unknown role has only its id, time and role.
 func parseRow(id, stamp string, data []byte) (*row, error) {
 	var m message
 	if err := decode(data, &m); err != nil {
@@ -88,16 +92,16 @@ func parseRow(id, stamp string, data []byte) (*row, error) {
 		return nil, err
 	}
 	m.Role, m.StopReason = fold(m.Role), fold(m.StopReason)
-	r := &row{id: clipID(id), time: at, role: m.Role, run: m.OpenClaw.RunID}
+	r := &row{id: clipID(id), time: at, role: m.Role}
 	switch {
+	case slices.Contains(ownRoles, m.Role), m.Model == "delivery-mirror", m.Model == "gateway-injected":
+		return nil, nil
 	case m.Role == roleUser:
 		r.run = m.OpenClaw.Steer
 	case m.Role == roleResult:
-		r.result = parseResult(&m)
-	case m.Role == roleAssistant && m.Model != "delivery-mirror" && m.Model != "gateway-injected":
-		err = r.readResponse(&m)
-	default:
-		return nil, nil
+		r.run, r.result = m.OpenClaw.RunID, parseResult(&m)
+	case m.Role == roleAssistant:
+		r.run, err = m.OpenClaw.RunID, r.readResponse(&m)
 	}
 	return r, err
 }

@@ -2,6 +2,7 @@ package openclaw
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +13,9 @@ import (
 // Run is one OpenClaw run: a turn, and whatever its source says about it.
 type Run struct {
 	Key events.Key
+	// UnknownRoles names the roles of the messages in its session that were passed
+	// over unread. If there are any, the run may lack what they tell.
+	UnknownRoles []string
 
 	sessionKey string
 	started    time.Time
@@ -51,6 +55,9 @@ func (r *Run) Mode(chat events.Chat, assumed events.Mode) events.Mode {
 // unnamedSession stands for the id of a transcript that has lost its first line.
 const unnamedSession = "openclaw"
 
+// maxUnknownRoles is how many unknown roles of a session are named.
+const maxUnknownRoles = 8
+
 // session gathers the rows of one OpenClaw session into runs.
 type session struct {
 	id, key  string
@@ -61,7 +68,8 @@ type session struct {
 	runtime map[string]*runtimeFacts
 	seen    map[string]bool
 	// input is the latest user row that no run has taken yet.
-	input *row
+	input        *row
+	unknownRoles []string
 }
 
 func newSession(id, key string) *session {
@@ -76,6 +84,11 @@ func (s *session) addMessage(id, stamp string, message []byte) error {
 	switch {
 	case err != nil || r == nil || s.seen[r.id]:
 		return err
+	case r.role != roleUser && r.role != roleAssistant && r.role != roleResult:
+		if role := clipID(r.role); len(s.unknownRoles) < maxUnknownRoles && !slices.Contains(s.unknownRoles, role) {
+			s.unknownRoles = append(s.unknownRoles, role)
+		}
+		return nil
 	case r.role == roleUser && r.run == "":
 		s.input = r
 		return nil
@@ -115,7 +128,7 @@ func (s *session) runOf(r *row) *Run {
 // finish yields the session's runs, and reports whether to go on.
 func (s *session) finish(yield func(*Run, error) bool) bool {
 	for _, run := range s.runs {
-		run.sessionKey, run.exported = s.key, s.exported
+		run.sessionKey, run.exported, run.UnknownRoles = s.key, s.exported, s.unknownRoles
 		if facts := s.runtime[run.Key.Turn]; facts != nil {
 			run.runtime = *facts
 		}
