@@ -112,6 +112,24 @@ func TestRepliesGoOutWithTheServiceDown(t *testing.T) {
 	}
 }
 
+func TestAnOutageDoesNotRepeatAPostThatMayHaveArrived(t *testing.T) {
+	service := servicetest.Start(t, servicetest.Options{})
+	chat := newChat(t, codextest.Playback(t, "plain-text--raw"), service, func(o *codexhost.Options) {
+		o.Patience, o.Client.ClaimTimeout = 50*time.Millisecond, 50*time.Millisecond
+	})
+	tries := 0
+	chat.onPost = func(string) error {
+		if tries++; tries == 1 {
+			service.Stop()
+		}
+		return errors.New("timed out")
+	}
+	if _, err := chat.Run(t.Context(), question); !errors.Is(err, events.ErrUnavailable) || tries != 1 {
+		t.Errorf("the answer was posted %d times, and the error is %v", tries, err)
+	}
+	service.Restart()
+}
+
 func TestARefusedTurnDoesNotRun(t *testing.T) {
 	chat := playing(t, "plain-text--raw")
 	if _, err := chat.Run(t.Context(), codexhost.Input{Session: "chat", ID: "m1", Policy: "none"}); !errors.Is(err, events.ErrUnknownPolicy) {

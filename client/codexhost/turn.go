@@ -180,10 +180,13 @@ func (t *turn) carryOut(ctx context.Context, d events.Decision) error {
 	post := t.host.post(t.Session)
 	switch d.Kind {
 	case events.Deliver:
-		if err := t.Deliver(ctx, d, post); err != nil {
+		err := t.Deliver(ctx, d, func(ctx context.Context, text string) (string, error) {
+			t.closing = "" // Even a post that fails may arrive, so only the service can ask for another.
+			return post(ctx, text)
+		})
+		if err != nil {
 			return err
 		}
-		t.closing = ""
 		return t.remember(ctx, d.Text)
 	case events.Fallback:
 		return t.Fallback(ctx, t.host.opts.Notice, post)
