@@ -104,7 +104,7 @@ func (d doubt) sentence(verdict string) string {
 
 func translateRuns(runs iter.Seq2[*openclaw.Run, error], o Options) records {
 	return func(yield func(events.Record, error) bool) {
-		doubted, read := map[doubt]int{}, 0
+		doubted, unknown, read := map[doubt]int{}, map[string]bool{}, 0
 		for run, err := range runs {
 			if errors.Is(err, openclaw.ErrOtherDatabase) {
 				err = fmt.Errorf("%w; %w", ErrNotALog, err)
@@ -115,6 +115,12 @@ func translateRuns(runs iter.Seq2[*openclaw.Run, error], o Options) records {
 				return
 			}
 			read++
+			for _, role := range run.UnknownRoles {
+				if !unknown[role] {
+					unknown[role] = true
+					o.Warn(fmt.Sprintf("messages with the unknown role %q were passed over, so a verdict may be wrong", role))
+				}
+			}
 			list, d := translateRun(run, o)
 			if d != nil {
 				doubted[*d]++

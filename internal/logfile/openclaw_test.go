@@ -1,7 +1,9 @@
 package logfile_test
 
 import (
+	"bytes"
 	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -51,6 +53,26 @@ func TestATrajectoryIsTheSameAsAFolderAndAsItsEvents(t *testing.T) {
 		if err != nil || list[0].Chat != events.ChatGroup || list[len(list)-1].Type != events.Tick {
 			t.Errorf("%s: got %d events and %v", name, len(list), err)
 		}
+	}
+}
+
+func TestAnUnknownOpenClawRoleIsNamedOnce(t *testing.T) {
+	text, err := os.ReadFile("../../testdata/openclaw/multi-turn/transcript.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	path := filepath.Join(t.TempDir(), "transcript.jsonl")
+	if err := os.WriteFile(path, bytes.ReplaceAll(text, []byte(`"role":"toolResult"`), []byte(`"role":"oracle"`)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var warnings string
+	for _, err := range logfile.Read(path, logfile.Options{Warn: func(message string) { warnings += message }}) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if strings.Count(warnings, `unknown role "oracle"`) != 1 {
+		t.Errorf("the warnings are %q", warnings)
 	}
 }
 
