@@ -60,7 +60,9 @@ export class Posts {
   async #claim(message: Message, rich: boolean): Promise<boolean> {
     const send = this.#turn.newId("post");
     const { refusal } = await this.#turn.claim({ ...message, send });
-    if (refusal && !rich) return false;
+    // Such a turn closed silent only because its text was taken for private, and this post shows that it was not.
+    const misread = refusal?.reason === "stay_silent" && this.#turn.meantToSpeak;
+    if (refusal && !rich && !misread) return false;
     this.#inFlight = send;
     return true;
   }

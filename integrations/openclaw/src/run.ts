@@ -94,6 +94,7 @@ export class Run {
     const attempt = this.turn.newId("attempt");
     this.turn.report({ type: "attempt.started", attempt, purpose, model: this.#model });
     this.turn.closingText = this.#stopped = undefined;
+    this.turn.finalizing = purpose === "finalizer";
     return attempt;
   }
 

@@ -98,9 +98,12 @@ export class Tracker {
     this.run(runId)?.row(row);
   }
 
-  /** A result names no run, so it goes to the session's oldest post in flight. */
+  /**
+   * A result names no run, so it goes to the session's latest post in flight. An older one may never get its own, as
+   * when another plugin cancels it, and would put every later result one turn behind.
+   */
   sent(sent: Sent): void {
-    for (const run of this.#runs.values()) {
+    for (const run of [...this.#runs.values()].reverse()) {
       if (run.turn.sessionKey === sent.sessionKey && run.posts.sent(sent)) return;
     }
   }

@@ -10,7 +10,7 @@ import {
   type Verdict,
 } from "@turnkeeper/client";
 
-import { digester, saysNothing, type Cover } from "./digest.ts";
+import { digester, saysNothing, speaks, type Cover } from "./digest.ts";
 import type { Route } from "./host.ts";
 import type { Settings } from "./settings.ts";
 
@@ -30,6 +30,8 @@ export class Turn {
   readonly tools = new Set<string>();
   /** The text of the latest response, if that ended cleanly. It stays in this process. */
   closingText: string | undefined;
+  /** Whether the latest attempt is a finalizer. */
+  finalizing = false;
 
   readonly #client: Client;
   readonly #settings: Settings;
@@ -47,6 +49,11 @@ export class Turn {
 
   get hasAnswer(): boolean {
     return !saysNothing(this.closingText ?? "");
+  }
+
+  /** Whether the model, with no finalizer to press it, wrote an answer and did not ask for silence. */
+  get meantToSpeak(): boolean {
+    return !this.finalizing && speaks(this.closingText ?? "");
   }
 
   /** Tells a finalizer by what came before it, since nothing marks one. */

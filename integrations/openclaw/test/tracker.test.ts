@@ -51,9 +51,9 @@ function start(config: Config = {}, overrides: RunContext = {}) {
     post: (payload: Reply["payload"], kind: Reply["kind"] = "final") =>
       tracker.run(runId)?.posts.allow({ kind, payload }),
     sent: () => tracker.sent({ ...source, success: true }),
-    async decisions() {
+    async decisions(id = "run") {
       await client.flush();
-      const turn = await client.get({ session: sessionId, turn: "run" });
+      const turn = await client.get({ session: sessionId, turn: id });
       return turn.decisions.map(({ kind, reason }) => `${kind}:${reason}`).join(" ");
     },
   };
@@ -68,6 +68,21 @@ test("every part of one reply goes out, and so does a warning beside it", async 
   assert.equal(await run.post({ text: "Two." }), true);
   assert.equal(await run.post({ text: "A tool failed", isError: true }), true);
   assert.equal(await run.decisions(), "deliver:closing_text close:final");
+});
+
+test("a post whose result never came does not take that of the next", async () => {
+  const run = start();
+  const answer = () => {
+    run.says("Done.");
+    run.end();
+    return run.post({ text: "Done." });
+  };
+  await answer();
+  run.begin("second", {});
+  await answer();
+  run.sent();
+  assert.equal(await run.decisions(), "deliver:closing_text");
+  assert.equal(await run.decisions("second"), "deliver:closing_text close:final");
 });
 
 test("a duplicate is cancelled, but never an attachment", async () => {
@@ -135,6 +150,28 @@ test("no reply is owed to a heartbeat, or in a group that allows silence", async
     run.end();
     assert.equal(await run.decisions(), "close:not_owed");
   }
+});
+
+test("an answer that was taken for private goes out if OpenClaw posts it after all", async () => {
+  for (const [text, allowed] of [
+    ["The disk is full.", true],
+    ["Nothing to add.\nNO_REPLY", false],
+  ] as const) {
+    const run = start(TOOL_ONLY, { trigger: "cron" });
+    run.says(text);
+    run.end();
+    assert.equal(await run.post({ text: text.replace("\nNO_REPLY", "") }), allowed);
+  }
+});
+
+test("a finalizer does not break a silence that was chosen", async () => {
+  const run = start(TOOL_ONLY);
+  run.calls("message", { action: "react", final: true }, DELIVERED);
+  run.says("");
+  run.event("lifecycle", { phase: "start" });
+  run.says("I reacted.");
+  run.end();
+  assert.equal(await run.post({ text: "I reacted." }), false);
 });
 
 test("a gateway that stops ends its runs as failed", async () => {
