@@ -14,6 +14,7 @@ import (
 	"github.com/turnkeeper/turnkeeper/internal/embedded"
 	"github.com/turnkeeper/turnkeeper/internal/engine"
 	"github.com/turnkeeper/turnkeeper/internal/render"
+	"github.com/turnkeeper/turnkeeper/internal/service"
 	"github.com/turnkeeper/turnkeeper/store"
 )
 
@@ -77,7 +78,7 @@ func verifyOutside(ctx context.Context, cmd *cli.Command, indexDir string) (verd
 	err = withNATS(cmd, func(conn *nats.Conn) (err error) {
 		verdict, err = engine.Verify(ctx, conn, subjects(cmd), indexDir)
 		return err
-	}, nats.CustomInboxPrefix(string(subjects(cmd))+".inbox"))
+	}, service.Inbox(subjects(cmd)))
 	return verdict, err
 }
 

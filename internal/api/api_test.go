@@ -163,3 +163,16 @@ func TestLongLogIsServedWholeAndImports(t *testing.T) {
 		t.Errorf("the same import again got %+v", got)
 	}
 }
+
+func TestTheLargestEventCanBeImportedFromItsLog(t *testing.T) {
+	f := start(t)
+	padded := func(n int) string {
+		return lines("s", "t", `"type":"activity","meta":{"pad":"`+strings.Repeat("x", n)+`"}`)
+	}
+	f.ok(f.Post("/v1/events", lines("s", "t", started)))
+	f.ok(f.Post("/v1/events", padded(events.MaxRequestBytes-len(padded(0)))))
+	log := strings.ReplaceAll(f.ok(f.Get("/v1/sessions/s/turns/t/log")), `"session":"s"`, `"session":"copy"`)
+	if got := decode[events.ImportAnswer](t, f.ok(f.Post("/v1/import", log))); got.Stored != 2 {
+		t.Errorf("the import got %+v", got)
+	}
+}

@@ -16,8 +16,6 @@ const maxPooledBytes = 32 << 10
 // smallBody is parsed at once. A larger one waits its turn.
 const smallBody = 4 << 10
 
-var errBodyTooLarge = events.Errorf(events.ErrTooLarge, "a request may have %d bytes, so send it in parts", events.MaxRequestBytes)
-
 // exchange is the working memory of one POST, reused so that the commonest
 // request allocates little beyond what net/http does.
 type exchange struct {
@@ -46,7 +44,7 @@ var exchanges = sync.Pool{New: func() any {
 func (a *API) postEvents(w http.ResponseWriter, r *http.Request) error {
 	x := exchanges.Get().(*exchange)
 	defer a.release(x)
-	if err := a.readBody(x, r); err != nil {
+	if err := a.readBody(x, r, events.MaxRequestBytes); err != nil {
 		return err
 	}
 	req, err := a.parse(x.body.Bytes())
@@ -83,7 +81,7 @@ func (a *API) parse(body []byte) (events.Request, error) {
 func (a *API) postImport(w http.ResponseWriter, r *http.Request) error {
 	x := exchanges.Get().(*exchange)
 	defer a.release(x)
-	if err := a.readBody(x, r); err != nil {
+	if err := a.readBody(x, r, events.MaxImportBytes); err != nil {
 		return err
 	}
 	records, err := events.ParseImport(x.body.Bytes())
@@ -100,33 +98,37 @@ func (a *API) postImport(w http.ResponseWriter, r *http.Request) error {
 }
 
 // readBody refuses what is too large, or one body too many, before reading it.
-func (a *API) readBody(x *exchange, r *http.Request) error {
+func (a *API) readBody(x *exchange, r *http.Request, limit int64) error {
 	size := r.ContentLength
 	switch {
 	case r.URL.RawQuery != "":
 		return events.Errorf(events.ErrInvalidQuery, "this route takes no parameters; every field goes in the body")
-	case size > events.MaxRequestBytes:
-		return errBodyTooLarge
+	case size > limit:
+		return bodyTooLarge(limit)
 	case size < 0:
-		size = events.MaxRequestBytes
+		size = limit
 	}
 	if !a.bodyBytes.take(size) {
 		return errOverloaded
 	}
 	x.held = size
 	x.body.Grow(int(max(r.ContentLength, 0)) + bytes.MinRead)
-	x.reader = io.LimitedReader{R: r.Body, N: events.MaxRequestBytes + 1}
+	x.reader = io.LimitedReader{R: r.Body, N: limit + 1}
 	n, err := x.body.ReadFrom(&x.reader)
 	switch {
 	case err != nil:
 		return events.Errorf(events.ErrInvalidJSON, "the body did not arrive whole: %v", err)
-	case n > events.MaxRequestBytes:
-		return errBodyTooLarge
+	case n > limit:
+		return bodyTooLarge(limit)
 	case n < size: // A chunked body: now its size is known.
 		a.bodyBytes.give(size - n)
 		x.held = n
 	}
 	return nil
+}
+
+func bodyTooLarge(limit int64) error {
+	return events.Errorf(events.ErrTooLarge, "a request may have %d bytes, so send it in parts", limit)
 }
 
 func (a *API) release(x *exchange) {
