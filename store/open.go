@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
@@ -181,6 +182,9 @@ func (c *Config) openStream(ctx context.Context, js jetstream.JetStream, n int, 
 			Name: c.streamName(n), Description: "A partition of Turnkeeper's log", Subjects: []string{c.subject(n)},
 			Storage: jetstream.FileStorage, Replicas: cmp.Or(c.Replicas, 1), Discard: jetstream.DiscardNew,
 			AllowDirect: true, DenyDelete: true, Metadata: map[string]string{layoutKey: layout},
+			// The fence stops repeats. At each start NATS reads all that was written
+			// within this window, so it is the shortest allowed.
+			Duplicates: 100 * time.Millisecond,
 		})
 	}
 	if err != nil || c.ReadOnly {

@@ -159,3 +159,12 @@ func TestUnsafeStreamsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestNATSHasNoWindowOfCommitsToReadAtItsStart(t *testing.T) {
+	nc := connect(t)
+	must(Open(t.Context(), nc, config))
+	stream := must(must(jetstream.New(nc)).Stream(t.Context(), config.streamName(0)))
+	if window := stream.CachedInfo().Config.Duplicates; window > time.Second {
+		t.Errorf("the duplicate window is %s", window)
+	}
+}
