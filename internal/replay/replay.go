@@ -5,7 +5,6 @@ package replay
 import (
 	"fmt"
 	"iter"
-	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/logfile"
@@ -23,9 +22,9 @@ type Options struct {
 	Keep func(events.Key) bool
 	// NoLog leaves each turn's Log empty, which saves most of the memory.
 	NoLog bool
-	// Logged, if set, is shown the records of each step as it is decided. It must
-	// not keep the slice.
-	Logged func(step []events.Record)
+	// Logged, if set, is shown whole steps of one turn once they are decided for
+	// good. It must not keep the slice.
+	Logged func(steps []events.Record)
 }
 
 // Files replays files as one log, and returns its turns in order of first
@@ -49,6 +48,8 @@ type Replayer struct {
 	turns   []*Turn
 	last    *Turn
 	scratch []events.Record
+	// spare are held events that nothing refers to any more.
+	spare []*events.Event
 }
 
 // New returns a Replayer that has seen nothing.
@@ -93,7 +94,7 @@ func (r *Replayer) Turns() ([]*Turn, error) {
 	var turns []*Turn
 	var first error
 	for _, t := range r.turns {
-		if err := inTurn(t.Key, r.stepHeld(t, time.Time{})); first == nil {
+		if err := inTurn(t.Key, r.finish(t)); first == nil {
 			first = err
 		}
 		if t.state.Len() > 0 {

@@ -64,3 +64,30 @@ func TestEventsBeforeTheFirstTimeDoNotExpireTheTurn(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestStepsAreShownOnceWhereverTheTimesBegin(t *testing.T) {
+	whole := scenario(t, "progress-then-empty").Log
+	for firstTimed := 1; firstTimed <= len(whole); firstTimed++ {
+		var shown []events.Record
+		r := replay.New(replay.Options{NoLog: true, Logged: func(steps []events.Record) { shown = append(shown, steps...) }})
+		for _, record := range whole {
+			if record.Event == nil {
+				continue
+			}
+			e := *record.Event
+			if e.At = (time.Time{}); e.Position < firstTimed {
+				e.Time = time.Time{}
+			}
+			if err := r.Add(events.Record{Event: &e}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		// The turn has closed, so nothing may wait for the end of the file.
+		if len(shown) != len(whole) {
+			t.Fatalf("times from event %d: %d of %d records were shown", firstTimed, len(shown), len(whole))
+		}
+		if first, last := shown[0].Event, shown[len(shown)-1].Decision; first.At.IsZero() != last.Time.IsZero() || last.Reason != events.ReasonProgressLast {
+			t.Errorf("times from event %d: began at %v and ended with %+v", firstTimed, first.At, last)
+		}
+	}
+}

@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"bytes"
 	"iter"
 	"time"
 
@@ -24,8 +23,7 @@ type Turn struct {
 
 	state    *projector.Turn
 	recorded *events.Policy
-	// held are the first events, until it is known whether a recorded policy
-	// follows them and at what time the turn began.
+	// held are copies of the first events, while they may have to be stepped again.
 	held []*events.Event
 }
 
@@ -71,17 +69,10 @@ func (r *Replayer) add(t *Turn, record events.Record) error {
 		if record.Mark.Kind == events.MarkPolicy && record.Mark.Policy != nil && !started {
 			t.recorded, t.Exported = record.Mark.Policy, true
 		}
-	case started:
+	case started && len(t.held) == 0:
 		return r.step(t, e)
-	case len(t.held) == 0 || timeOf(e).IsZero() && timeOf(t.held[0]).IsZero():
-		kept := *e
-		kept.Meta = bytes.Clone(e.Meta)
-		t.held = append(t.held, &kept)
 	default:
-		if err := r.stepHeld(t, timeOf(e)); err != nil {
-			return err
-		}
-		return r.step(t, e)
+		return r.begin(t, e)
 	}
 	return nil
 }
@@ -91,32 +82,6 @@ func timeOf(e *events.Event) time.Time {
 		return e.Time
 	}
 	return e.At
-}
-
-// stepHeld starts the turn. If its first events have no time they take the first
-// one known, or every deadline would have passed by then.
-func (r *Replayer) stepHeld(t *Turn, firstKnown time.Time) error {
-	held := t.held
-	if len(held) == 0 {
-		return nil
-	}
-	t.held = nil
-	if timeOf(held[0]).IsZero() {
-		held[0].At = firstKnown
-	}
-	if t.Exported {
-		t.AsRecorded = r.options.Policies == nil
-		if !t.AsRecorded {
-			given, err := r.options.Policies.For(held[0].Policy)
-			t.AsRecorded = err == nil && given == *t.recorded
-		}
-	}
-	for _, e := range held {
-		if err := r.step(t, e); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // step puts in a tick at each deadline up to the event, and then steps it. Under
@@ -144,10 +109,11 @@ func (r *Replayer) step(t *Turn, e *events.Event) error {
 
 func (r *Replayer) decide(t *Turn, e *events.Event) (err error) {
 	r.scratch, err = settlement.Step(t.state, e, r.policiesFor(t), r.scratch[:0])
-	if !r.options.NoLog {
+	show, tentative := r.options.Logged != nil, len(t.held) > 0
+	if !r.options.NoLog || show && tentative {
 		t.Log = append(t.Log, r.scratch...)
 	}
-	if r.options.Logged != nil {
+	if show && !tentative {
 		r.options.Logged(r.scratch)
 	}
 	return err
