@@ -42,9 +42,13 @@ func (p *process) stop() {
 	select {
 	case <-p.exited:
 	case <-time.After(15 * time.Second):
-		_ = p.cmd.Process.Kill()
-		<-p.exited
+		p.kill()
 	}
+}
+
+func (p *process) kill() {
+	_ = p.cmd.Process.Kill() // It may have ended already.
+	<-p.exited
 }
 
 // await polls until ready succeeds. If it never does, it stops the process.

@@ -117,13 +117,22 @@ func (b *bench) storedRow(ctx context.Context) ([]line, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer t.stop()
 	full, err := b.saturateAndConfirm(ctx, t, t.overNATS, eventByEvent)
+	t.kill()
+	if t.stop(); err != nil {
+		return nil, err
+	}
+	revived, err := b.serveFull(ctx)
+	if err != nil {
+		return nil, err
+	}
+	revived.stop()
 	work := number(b.storedTurns()) + " turns stored: "
 	return []line{
 		compareRates(work+"a request per event, NATS", full.rate, "empty store", empty.rate).atLeast(0.8),
-		timeUnder(work+"ready after a restart", t.ready, 2*time.Second),
-	}, err
+		timeUnder(work+"ready after a clean stop", t.ready, 2*time.Second),
+		timeUnder(work+"ready after kill -9", revived.ready, 2*time.Second),
+	}, nil
 }
 
 // longRow compares the last tenth of one long turn's events with the first.
