@@ -66,6 +66,9 @@ func (c *Client) enqueue(list []events.Event, w *waiter) (unheard []error) {
 	return unheard
 }
 
+// usualFields is room for an event's JSON apart from its text and meta.
+const usualFields = 256
+
 func (c *Client) encode(e *events.Event) ([]byte, error) {
 	// The service checks everything else, but the session is part of the subject.
 	if e.Session == "" || len(e.Session) > events.MaxIDBytes {
@@ -75,7 +78,7 @@ func (c *Client) encode(e *events.Event) ([]byte, error) {
 		named := *e
 		named.Runtime, e = c.opts.Runtime, &named
 	}
-	line, err := events.Marshal(e)
+	line, err := events.Record{Event: e}.AppendJSON(make([]byte, 0, usualFields+len(e.Text)+len(e.Meta)))
 	if err != nil {
 		return nil, events.Errorf(events.ErrInvalidEvent, "%v", err)
 	}
