@@ -15,7 +15,7 @@ import (
 const (
 	// The heap may grow by this many bytes, within these percentages of what is live.
 	room                   = 32 << 20
-	minPercent, maxPercent = 33, 200
+	minPercent, maxPercent = 25, 200
 )
 
 // Keep tunes the collector until ctx ends. It does nothing if GOGC is set.
