@@ -80,9 +80,8 @@ func (r *Replayer) hold(t *Turn, e *events.Event) *events.Event {
 	} else {
 		kept = new(events.Event)
 	}
-	meta := append(kept.Meta[:0], e.Meta...)
-	*kept = *e
-	kept.Meta = meta
+	*kept, kept.Meta = *e, kept.Meta[:0]
+	kept.Meta = append(kept.Meta, e.Meta...)
 	t.held = append(t.held, kept)
 	return kept
 }
