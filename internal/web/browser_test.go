@@ -32,7 +32,7 @@ func TestBrowserListsFiltersAndOpensATurn(t *testing.T) {
 	b.await(listed, "[progress-then-empty user-stops-it runtime-finalizes-anyway]")
 
 	b.click("#filters summary")
-	b.do(chromedp.SendKeys(chromedp.CSS("[name=outcome]"), "delivered"))
+	b.fill("[name=outcome]", "delivered")
 	b.click("#filters button")
 	b.await("location.search", "?outcome=delivered")
 	b.await(listed, "[progress-then-empty runtime-finalizes-anyway]")
@@ -57,7 +57,7 @@ func TestBrowserListIsLiveAndKeepsItsPlace(t *testing.T) {
 	start("old", 40)
 	b.await(texts("h1"), "[40 turns]")
 
-	b.do(chromedp.SendKeys(chromedp.CSS("[name=session]"), "half typ"))
+	b.fill("[name=session]", "half typ")
 	b.tabTo("tr:nth-child(30) a")
 	const place = `[document.activeElement.textContent, Math.round(document.activeElement.getBoundingClientRect().y / 5), scrollY > 0]`
 	before := evaluate[any](b, place)

@@ -86,14 +86,35 @@ func (b *tab) open(path string) {
 
 func (b *tab) click(selector string) {
 	b.t.Helper()
-	b.do(chromedp.Click(chromedp.CSS(selector)))
+	b.do(chromedp.MouseClickXY(b.middle(selector)))
 }
 
 // point moves the mouse over an element.
 func (b *tab) point(selector string) {
 	b.t.Helper()
-	at := evaluate[[2]float64](b, `(r => [r.x + r.width/2, r.y + r.height/2])(`+first(selector)+`.getBoundingClientRect())`)
-	b.do(chromedp.MouseEvent(chromedp.MouseMoved, at[0], at[1]))
+	x, y := b.middle(selector)
+	b.do(chromedp.MouseEvent(chromedp.MouseMoved, x, y))
+}
+
+// middle brings an element into view, and says where it is. It asks the page,
+// since chromedp's own node ids are stale for a moment after a navigation.
+func (b *tab) middle(selector string) (x, y float64) {
+	b.t.Helper()
+	b.await(`document.readyState === "complete" && `+first(selector)+`?.checkVisibility()`, true)
+	at := evaluate[[2]float64](b, `(e => {
+		e.scrollIntoViewIfNeeded();
+		const r = e.getClientRects()[0];
+		return [r.x + r.width/2, r.y + r.height/2];
+	})(`+first(selector)+`)`)
+	return at[0], at[1]
+}
+
+// fill types into a field.
+func (b *tab) fill(selector, text string) {
+	b.t.Helper()
+	b.middle(selector)
+	evaluate[any](b, first(selector)+".focus(), 0")
+	b.do(chromedp.KeyEvent(text))
 }
 
 // tabTo presses Tab until an element has the focus, which must show.
