@@ -10,7 +10,7 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/service/servicetest"
+	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
 const (
@@ -163,7 +163,7 @@ func TestACancelReachesTheWorkerThatRunsTheAttempt(t *testing.T) {
 }
 
 func TestAnAlertDoesNotWaitForTheAttemptThatItIsAbout(t *testing.T) {
-	service := servicetest.Start(t, servicetest.Options{Policy: "stall_after = \"50ms\"\nact_limit = \"1s\""})
+	service := servertest.Start(t, servertest.Options{Policy: "stall_after = \"50ms\"\nact_limit = \"1s\""})
 	c := newClient(t, service.Connect(), client.Options{})
 	stalled := make(chan events.Decision, 10)
 	must(t, c.Handle(client.Handlers{

@@ -10,7 +10,7 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/service"
+	"github.com/turnkeeper/turnkeeper/server"
 )
 
 func Example() {
@@ -49,7 +49,7 @@ func Example() {
 func connectToService(ctx context.Context) (conn *nats.Conn, stop func()) {
 	dir, err := os.MkdirTemp("", "turnkeeper-example-")
 	check(err)
-	s, err := service.Start(ctx, service.Config{Dir: dir})
+	s, err := server.Start(ctx, server.Config{Dir: dir})
 	check(err)
 	conn, err = nats.Connect(s.NATSURL(), nats.MaxReconnects(-1))
 	check(err)

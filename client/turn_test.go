@@ -9,7 +9,7 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/service/servicetest"
+	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
 var key = events.Key{Session: "s", Turn: "t"}
@@ -21,7 +21,7 @@ func (c *chat) post(_ context.Context, text string) (string, error) {
 	return "receipt", nil
 }
 
-func serve(t *testing.T) *servicetest.Service { return servicetest.Start(t, servicetest.Options{}) }
+func serve(t *testing.T) *servertest.Service { return servertest.Start(t, servertest.Options{}) }
 
 func (c *tested) begin(t *testing.T, turn string) (*client.Turn, *client.Attempt) {
 	handle := c.StartTurn(events.Event{Session: key.Session, Turn: turn})
@@ -51,7 +51,7 @@ func (c *tested) decided(t *testing.T, turn string) string {
 
 func (c *tested) awaitDecided(t *testing.T, turn, want string) {
 	t.Helper()
-	servicetest.Eventually(t, func() error {
+	servertest.Eventually(t, func() error {
 		if got := c.decided(t, turn); got != want {
 			return fmt.Errorf("decided %q, want %q", got, want)
 		}

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/history"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/history"
 	"github.com/turnkeeper/turnkeeper/projector"
 	"github.com/turnkeeper/turnkeeper/settlement"
 )

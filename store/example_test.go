@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/embedded"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/natstest"
 	"github.com/turnkeeper/turnkeeper/store"
 )
 
@@ -17,10 +17,11 @@ import (
 func Example() {
 	dir := must(os.MkdirTemp("", "store"))
 	defer os.RemoveAll(dir)
-	server := must(embedded.Start(embedded.Config{Dir: dir, Subjects: events.DefaultSubjects}))
-	defer server.Close()
-	nc := must(server.Connect("example"))
-	defer nc.Close()
+	nc, stop, err := natstest.Start(dir)
+	if err != nil {
+		log.Panic(err)
+	}
+	defer stop()
 
 	ctx := context.Background()
 	s := must(store.Open(ctx, nc, store.Config{Subjects: events.DefaultSubjects}))

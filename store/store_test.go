@@ -16,7 +16,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/embedded"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/natstest"
 )
 
 func must[T any](v T, err error) T {
@@ -27,10 +27,11 @@ func must[T any](v T, err error) T {
 }
 
 func connect(t *testing.T) *nats.Conn {
-	server := must(embedded.Start(embedded.Config{Dir: t.TempDir(), Subjects: events.DefaultSubjects}))
-	t.Cleanup(server.Close)
-	nc := must(server.Connect("test"))
-	t.Cleanup(nc.Close)
+	nc, stop, err := natstest.Start(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(stop)
 	return nc
 }
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/client/codexhost"
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/codextest"
-	"github.com/turnkeeper/turnkeeper/internal/service/servicetest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/codextest"
+	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
 func TestMain(m *testing.M) {
@@ -35,7 +35,7 @@ type chat struct {
 	posts []string
 }
 
-func newChat(t *testing.T, codex *exec.Cmd, service *servicetest.Service, adjust ...func(*codexhost.Options)) *chat {
+func newChat(t *testing.T, codex *exec.Cmd, service *servertest.Service, adjust ...func(*codexhost.Options)) *chat {
 	t.Helper()
 	c := &chat{t: t}
 	options := codexhost.Options{Send: c.post, Notice: notice, StallNotice: stallNotice, Patience: codextest.Patience}

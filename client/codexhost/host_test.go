@@ -9,8 +9,8 @@ import (
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/client/codexhost"
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/codextest"
-	"github.com/turnkeeper/turnkeeper/internal/service/servicetest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/codextest"
+	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
 // What the model says in the recordings.
@@ -24,11 +24,11 @@ const finalized = "finalize:no_answer deliver:closing_text close:delivered/final
 
 func playing(t *testing.T, recording string) *chat {
 	t.Helper()
-	return newChat(t, codextest.Playback(t, recording), servicetest.Start(t, servicetest.Options{}))
+	return newChat(t, codextest.Playback(t, recording), servertest.Start(t, servertest.Options{}))
 }
 
 func TestDecisionsAreCarriedOut(t *testing.T) {
-	service := servicetest.Start(t, servicetest.Options{})
+	service := servertest.Start(t, servertest.Options{})
 	for _, c := range []struct {
 		recording, decisions string
 		posts                []string
@@ -98,7 +98,7 @@ func TestAPostThatFails(t *testing.T) {
 func TestRepliesGoOutWithTheServiceDown(t *testing.T) {
 	for recording, want := range map[string]string{"plain-text--raw": recordedText, "final-then-closing-text--raw": recordedFinal} {
 		t.Run(recording, func(t *testing.T) {
-			service := servicetest.Start(t, servicetest.Options{})
+			service := servertest.Start(t, servertest.Options{})
 			chat := newChat(t, codextest.Playback(t, recording), service, func(o *codexhost.Options) {
 				o.Patience, o.Client.ClaimTimeout = 50*time.Millisecond, 50*time.Millisecond
 			})
@@ -113,7 +113,7 @@ func TestRepliesGoOutWithTheServiceDown(t *testing.T) {
 }
 
 func TestAnOutageDoesNotRepeatAPostThatMayHaveArrived(t *testing.T) {
-	service := servicetest.Start(t, servicetest.Options{})
+	service := servertest.Start(t, servertest.Options{})
 	chat := newChat(t, codextest.Playback(t, "plain-text--raw"), service, func(o *codexhost.Options) {
 		o.Patience, o.Client.ClaimTimeout = 50*time.Millisecond, 50*time.Millisecond
 	})

@@ -12,8 +12,8 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/client/codexhost"
 	"github.com/turnkeeper/turnkeeper/events"
-	ct "github.com/turnkeeper/turnkeeper/internal/codextest"
-	"github.com/turnkeeper/turnkeeper/internal/service/servicetest"
+	ct "github.com/turnkeeper/turnkeeper/internal/testkit/codextest"
+	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
 const working, answer = "Working on it.", "It has 12 rows."
@@ -29,7 +29,7 @@ var (
 
 func realChat(t *testing.T, codex *ct.Real, policy string, adjust ...func(*codexhost.Options)) *chat {
 	t.Helper()
-	return newChat(t, codex.Command(), servicetest.Start(t, servicetest.Options{Policy: policy}), adjust...)
+	return newChat(t, codex.Command(), servertest.Start(t, servertest.Options{Policy: policy}), adjust...)
 }
 
 func TestRealCodexPostsAndRequests(t *testing.T) {

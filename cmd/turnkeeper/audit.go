@@ -12,9 +12,8 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/audit"
-	"github.com/turnkeeper/turnkeeper/internal/headroom"
-	"github.com/turnkeeper/turnkeeper/internal/render"
-	"github.com/turnkeeper/turnkeeper/internal/replay"
+	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
+	"github.com/turnkeeper/turnkeeper/replay"
 )
 
 func auditCommand() *cli.Command {
@@ -46,7 +45,7 @@ func runAudit(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	options.NoLog = !cmd.Bool("web")
-	go headroom.Keep(ctx)
+	go keepHeadroom(ctx)
 	report := audit.Run(in, options)
 	if report.Logs == 0 && report.Turns == 0 {
 		return endSurvey(cmd, report.Coverage, 0)
@@ -73,7 +72,7 @@ func runAudit(ctx context.Context, cmd *cli.Command) error {
 }
 
 func printAudit(w io.Writer, report *audit.Report) error {
-	out, style := bufio.NewWriter(w), render.StyleFor(w)
+	out, style := bufio.NewWriter(w), terminal.StyleFor(w)
 	for _, e := range report.Listed {
 		faults := make([]string, len(e.Faults))
 		for i, f := range e.Faults {
@@ -82,11 +81,11 @@ func printAudit(w io.Writer, report *audit.Report) error {
 			}
 		}
 		fmt.Fprintf(out, "%s  turn %s of session %s\n  %s\n", style.Bad(strings.Join(faults, ", ")),
-			render.Safe(e.Turn.Turn), render.Safe(e.Session), render.Safe(e.Cause))
+			terminal.Safe(e.Turn.Turn), terminal.Safe(e.Session), terminal.Safe(e.Cause))
 		for _, caveat := range e.Caveats {
-			fmt.Fprintf(out, "  Note: %s\n", render.Safe(caveat))
+			fmt.Fprintf(out, "  Note: %s\n", terminal.Safe(caveat))
 		}
-		fmt.Fprintf(out, "  %s\n\n", style.Faint(render.Safe(e.Command)))
+		fmt.Fprintf(out, "  %s\n\n", style.Faint(terminal.Safe(e.Command)))
 	}
 	printAuditTotals(out, report)
 	return out.Flush()
@@ -98,5 +97,5 @@ func printAuditTotals(w io.Writer, report *audit.Report) {
 		counts = append(counts, fmt.Sprintf("%d %s", report.Count(f), f))
 	}
 	fmt.Fprintf(w, "Read %s.\n%s with faults: %s.\nSpent %s; wasted %s.\n", describeCoverage(report.Turns, report.Coverage),
-		render.Count(len(report.Listed), "turn"), strings.Join(counts, ", "), render.Cost(report.Spent), render.Cost(report.Wasted))
+		terminal.Count(len(report.Listed), "turn"), strings.Join(counts, ", "), terminal.Cost(report.Spent), terminal.Cost(report.Wasted))
 }

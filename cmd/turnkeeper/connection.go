@@ -11,7 +11,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/natsconn"
+	"github.com/turnkeeper/turnkeeper/internal/netconf"
 )
 
 const connectionCategory = "NATS connection"
@@ -93,8 +93,8 @@ func natsFlagsGiven(cmd *cli.Command) (names []string) {
 // namesNATS reports whether a flag or a variable names a server.
 func namesNATS(cmd *cli.Command) bool { return cmd.String("nats") != "" || cmd.String("context") != "" }
 
-func natsConfig(cmd *cli.Command) natsconn.Config {
-	return natsconn.Config{
+func natsConfig(cmd *cli.Command) netconf.NATS {
+	return netconf.NATS{
 		URL: cmd.String("nats"), Context: cmd.String("context"),
 		User: cmd.String("user"), Password: cmd.String("password"), Token: cmd.String("token"),
 		Creds: cmd.String("creds"), NKey: cmd.String("nkey"),

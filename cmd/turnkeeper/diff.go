@@ -12,8 +12,8 @@ import (
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/audit"
 	"github.com/turnkeeper/turnkeeper/internal/logfile"
-	"github.com/turnkeeper/turnkeeper/internal/render"
-	"github.com/turnkeeper/turnkeeper/internal/replay"
+	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
+	"github.com/turnkeeper/turnkeeper/replay"
 	"github.com/turnkeeper/turnkeeper/settlement"
 )
 
@@ -69,23 +69,23 @@ func runDiff(_ context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(totals, "Read %s.\n%s would be settled differently.\n", describeCoverage(diff.Turns, diff.Coverage), render.Count(len(diff.Changes), "turn"))
+	fmt.Fprintf(totals, "Read %s.\n%s would be settled differently.\n", describeCoverage(diff.Turns, diff.Coverage), terminal.Count(len(diff.Changes), "turn"))
 	return endSurvey(cmd, diff.Coverage, len(diff.Changes))
 }
 
 func printChanges(w io.Writer, changes []*audit.Change) error {
-	out, style := bufio.NewWriter(w), render.StyleFor(w)
+	out, style := bufio.NewWriter(w), terminal.StyleFor(w)
 	side := func(label string, d *events.Decision) {
-		fmt.Fprintf(out, "  %-6s %s\n", label, render.Safe(replay.Describe(d)))
+		fmt.Fprintf(out, "  %-6s %s\n", label, terminal.Safe(replay.Describe(d)))
 		if d != nil {
-			fmt.Fprintf(out, "         %s\n", render.Safe(d.Explanation))
+			fmt.Fprintf(out, "         %s\n", terminal.Safe(d.Explanation))
 		}
 	}
 	for _, c := range changes {
-		fmt.Fprintf(out, "%s, decision %d\n", style.Strong("turn "+render.Safe(c.Turn)+" of session "+render.Safe(c.Session)), c.Number)
+		fmt.Fprintf(out, "%s, decision %d\n", style.Strong("turn "+terminal.Safe(c.Turn)+" of session "+terminal.Safe(c.Session)), c.Number)
 		side("was", c.Was)
 		side("would", c.Would)
-		fmt.Fprintf(out, "  %s\n\n", style.Faint(render.Safe(c.Command)))
+		fmt.Fprintf(out, "  %s\n\n", style.Faint(terminal.Safe(c.Command)))
 	}
 	return out.Flush()
 }

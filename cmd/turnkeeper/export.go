@@ -13,7 +13,7 @@ import (
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/redact"
-	"github.com/turnkeeper/turnkeeper/internal/render"
+	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
 )
 
 func exportCommand() *cli.Command {
@@ -62,7 +62,7 @@ func runExport(ctx context.Context, cmd *cli.Command) error {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(cmd.ErrWriter, "Exported %s.\n", render.Count(x.turns, "turn"))
+		fmt.Fprintf(cmd.ErrWriter, "Exported %s.\n", terminal.Count(x.turns, "turn"))
 		return nil
 	})
 }

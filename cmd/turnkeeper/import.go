@@ -13,10 +13,9 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/headroom"
 	"github.com/turnkeeper/turnkeeper/internal/logfile"
-	"github.com/turnkeeper/turnkeeper/internal/render"
-	"github.com/turnkeeper/turnkeeper/internal/replay"
+	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
+	"github.com/turnkeeper/turnkeeper/replay"
 )
 
 // importWindow is about how many bytes of records are in memory at a time.
@@ -52,12 +51,12 @@ func runImport(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	go headroom.Keep(ctx)
+	go keepHeadroom(ctx)
 	return withService(ctx, cmd, func(c *client.Client) error {
 		im := &importer{cmd: cmd, client: c, conflicts: map[events.Key]bool{}}
 		err := im.files(ctx, read, options)
 		if err != nil && im.total.Stored > 0 {
-			err = fmt.Errorf("%w; %s stored before that, and it is safe to run import again", err, render.Count(im.total.Stored, "event"))
+			err = fmt.Errorf("%w; %s stored before that, and it is safe to run import again", err, terminal.Count(im.total.Stored, "event"))
 		}
 		if err != nil {
 			return err
@@ -65,7 +64,7 @@ func runImport(ctx context.Context, cmd *cli.Command) error {
 		if cmd.Bool("json") {
 			err = printJSON(cmd.Writer, im.total)
 		} else {
-			_, err = fmt.Fprintf(cmd.Writer, "Stored %s; %d there already.\n", render.Count(im.total.Stored, "event"), im.total.Skipped)
+			_, err = fmt.Fprintf(cmd.Writer, "Stored %s; %d there already.\n", terminal.Count(im.total.Stored, "event"), im.total.Skipped)
 		}
 		if err == nil && len(im.conflicts) > 0 {
 			return exitCode(exitFound)

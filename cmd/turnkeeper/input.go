@@ -8,7 +8,7 @@ import (
 	"github.com/turnkeeper/turnkeeper/codexprojector"
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/logfile"
-	"github.com/turnkeeper/turnkeeper/internal/replay"
+	"github.com/turnkeeper/turnkeeper/replay"
 )
 
 // inputFlags are those of every command that reads log files.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/turnkeeper/turnkeeper/internal/render"
+	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
 )
 
 // Exit codes, as grep and diff use them.
@@ -31,7 +31,7 @@ func run(ctx context.Context, args []string) int {
 		return int(code)
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "turnkeeper:", render.SafeLines(err.Error()))
+		fmt.Fprintln(os.Stderr, "turnkeeper:", terminal.SafeLines(err.Error()))
 		return exitFailed
 	}
 	return 0

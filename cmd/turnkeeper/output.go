@@ -11,7 +11,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/render"
+	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
 )
 
 // printJSONLines writes one JSON value a line.
@@ -41,16 +41,16 @@ func printJSON(w io.Writer, v any) error {
 	return err
 }
 
-func printDecision(w io.Writer, style render.Style, d *events.Decision) {
-	printLine(w, style, d.Time, d.Key(), "=> "+style.Decision(d)+"  "+render.Safe(d.Explanation))
+func printDecision(w io.Writer, style terminal.Style, d *events.Decision) {
+	printLine(w, style, d.Time, d.Key(), "=> "+style.Decision(d)+"  "+terminal.Safe(d.Explanation))
 }
 
 // printLine writes one record of a live log.
-func printLine(w io.Writer, style render.Style, at time.Time, key events.Key, text string) {
-	where := at.UTC().Format("15:04:05.000Z") + "  " + render.Safe(key.Session+" "+key.Turn)
+func printLine(w io.Writer, style terminal.Style, at time.Time, key events.Key, text string) {
+	where := at.UTC().Format("15:04:05.000Z") + "  " + terminal.Safe(key.Session+" "+key.Turn)
 	fmt.Fprintf(w, "%s  %s\n", style.Faint(where), strings.TrimRight(text, " "))
 }
 
 func warn(cmd *cli.Command, message string) {
-	fmt.Fprintln(cmd.Root().ErrWriter, "warning:", render.Safe(message))
+	fmt.Fprintln(cmd.Root().ErrWriter, "warning:", terminal.Safe(message))
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/logfile"
-	"github.com/turnkeeper/turnkeeper/internal/render"
+	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
 )
 
 // eventsAtOnce is how many of a session's events must be answered within outageLimit.
@@ -62,8 +62,8 @@ func runPublish(ctx context.Context, cmd *cli.Command) error {
 		if err := cmp.Or(printDecisions(cmd, slices.Concat(decided...)), err); err != nil {
 			return err
 		}
-		fmt.Fprintf(cmd.ErrWriter, "Published %s of %s.\n", render.Count(len(all), "event"),
-			render.Count(len(groupBy(all, (*events.Event).Key)), "turn"))
+		fmt.Fprintf(cmd.ErrWriter, "Published %s of %s.\n", terminal.Count(len(all), "event"),
+			terminal.Count(len(groupBy(all, (*events.Event).Key)), "turn"))
 		return nil
 	})
 }
@@ -108,7 +108,7 @@ func publishSession(ctx context.Context, c *client.Client, session []*events.Eve
 }
 
 func printDecisions(cmd *cli.Command, decisions []events.Decision) error {
-	style, printed := render.StyleFor(cmd.Writer), map[string]bool{}
+	style, printed := terminal.StyleFor(cmd.Writer), map[string]bool{}
 	for i := range decisions {
 		switch d := &decisions[i]; {
 		case printed[d.ID]: // A repeated event is answered as its original was.

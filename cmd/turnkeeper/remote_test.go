@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/service/servicetest"
+	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
 // operator runs the real binary against one service.
@@ -25,13 +25,13 @@ type operator struct {
 
 func newOperator(t *testing.T) operator {
 	t.Parallel()
-	return operator{t, servicetest.Start(t, servicetest.Options{}).NATSURL()}
+	return operator{t, servertest.Start(t, servertest.Options{}).NATSURL()}
 }
 
 func (o operator) try(stdin string, args ...string) (stdout, stderr string, code int) {
 	o.t.Helper()
 	var out, errOut bytes.Buffer
-	cmd := exec.CommandContext(o.t.Context(), servicetest.Binary(o.t), args...)
+	cmd := exec.CommandContext(o.t.Context(), servertest.Binary(o.t), args...)
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = []string{"NATS_URL=" + o.url}, strings.NewReader(stdin), &out, &errOut
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		o.t.Fatal(err)
@@ -81,16 +81,16 @@ func (o operator) same(what, got, want string) {
 }
 
 // watch starts the watch command, and returns once it has its cursor.
-func (o operator) watch(args ...string) *servicetest.Child {
+func (o operator) watch(args ...string) *servertest.Child {
 	o.t.Helper()
-	child := servicetest.Run(o.t, nil, servicetest.Binary(o.t), append([]string{"watch", "--nats", o.url}, args...)...)
+	child := servertest.Run(o.t, nil, servertest.Binary(o.t), append([]string{"watch", "--nats", o.url}, args...)...)
 	o.awaitOutput(child, "Watching", 1)
 	return child
 }
 
-func (o operator) awaitOutput(child *servicetest.Child, phrase string, times int) {
+func (o operator) awaitOutput(child *servertest.Child, phrase string, times int) {
 	o.t.Helper()
-	servicetest.Eventually(o.t, func() error {
+	servertest.Eventually(o.t, func() error {
 		if strings.Count(child.Output(), phrase) < times {
 			return fmt.Errorf("%q is not %d times in:\n%s", phrase, times, child.Output())
 		}
@@ -142,7 +142,7 @@ func decisionsByID(decisions []events.Decision) string {
 
 func TestPublishedCodexTracesGetReplaysVerdictsAndKeepThemAfterAKill(t *testing.T) {
 	t.Parallel()
-	service := servicetest.Serve(t)
+	service := servertest.Serve(t)
 	o := operator{t, service.NATSURL()}
 	watch := o.watch("--decisions", "--json")
 	want := map[string]string{
@@ -234,7 +234,7 @@ func TestTurnsFiltersPagesAndCounts(t *testing.T) {
 
 func TestRemoteCommandsSayWhatToDoNext(t *testing.T) {
 	t.Parallel()
-	service := servicetest.Start(t, servicetest.Options{})
+	service := servertest.Start(t, servertest.Options{})
 	o := operator{t, service.NATSURL()}
 	for command, phrase := range map[string]string{
 		"show s t":                      "turnkeeper turns",
@@ -267,7 +267,7 @@ func TestAnExportMovesToAnotherPartitionCountUnchanged(t *testing.T) {
 	from := newOperator(t)
 	from.run(append([]string{"publish"}, slices.Concat(scenarioFiles(t), recorded("codex-traces", "two-threads-interleaved", "two-turns"))...)...)
 	export := from.run("export")
-	to := operator{t, servicetest.Serve(t, "--partitions", "3").NATSURL()}
+	to := operator{t, servertest.Serve(t, "--partitions", "3").NATSURL()}
 	to.says(to.pipe(export, "import", "-"), "; 0 there already")
 
 	// History differs from a live turn only in this.
@@ -307,7 +307,7 @@ func TestAnExportCutInADecisionCanBeCompletedLater(t *testing.T) {
 	from := newOperator(t)
 	from.run(append([]string{"publish"}, recorded("scenarios", "plain-answer")...)...)
 	export := from.run("export")
-	to := operator{t, servicetest.Start(t, servicetest.Options{}).NATSURL()}
+	to := operator{t, servertest.Start(t, servertest.Options{}).NATSURL()}
 	to.fails(0, export[:len(export)-20], []string{"import", "-"}, "cut off")
 	to.says(to.pipe(export, "import", "-"), "Stored 1 event;")
 	to.says(to.run("show", "chat-1"), "closed delivered")

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/render"
-	"github.com/turnkeeper/turnkeeper/internal/replay"
+	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
+	"github.com/turnkeeper/turnkeeper/replay"
 )
 
 func replayCommand() *cli.Command {
@@ -131,7 +131,7 @@ func printTimelines(w io.Writer, turns []*replay.Turn) error {
 		if i > 0 {
 			fmt.Fprint(w, "\n\n")
 		}
-		if err := render.Timeline(w, t.Log, render.StyleFor(w)); err != nil {
+		if err := terminal.Timeline(w, t.Log, terminal.StyleFor(w)); err != nil {
 			return err
 		}
 	}

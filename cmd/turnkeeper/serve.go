@@ -18,11 +18,9 @@ import (
 	"go.uber.org/zap/zapcore"
 	"golang.org/x/term"
 
-	"github.com/turnkeeper/turnkeeper/internal/datadir"
-	"github.com/turnkeeper/turnkeeper/internal/headroom"
 	"github.com/turnkeeper/turnkeeper/internal/logfile"
-	"github.com/turnkeeper/turnkeeper/internal/natsconn"
-	"github.com/turnkeeper/turnkeeper/internal/service"
+	"github.com/turnkeeper/turnkeeper/internal/netconf"
+	"github.com/turnkeeper/turnkeeper/server"
 )
 
 // drainLimit ends a stop before a supervisor would: most wait 10 s or more.
@@ -50,7 +48,7 @@ func serveFlags() []cli.Flag {
 		return &cli.Uint8Flag{Category: storage, Name: name, Usage: usage, Sources: variableFor(name), DefaultText: "as stored, or 1"}
 	}
 	return []cli.Flag{
-		text("", "data", datadir.Default, "`FOLDER` for the log and the index"),
+		text("", "data", server.DefaultDir, "`FOLDER` for the log and the index"),
 		text("", "policy", "", "TOML `FILE` of budgets and time limits for new turns"),
 		text("", "log-level", "info", "`LEVEL`: debug, info, warn or error"),
 
@@ -87,8 +85,8 @@ func serve(ctx context.Context, cmd *cli.Command) error {
 	defer tuning.Wait()
 	ctx, restoreSignals := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer restoreSignals()
-	tuning.Go(func() { headroom.Keep(ctx) })
-	s, err := service.Start(ctx, config)
+	tuning.Go(func() { keepHeadroom(ctx) })
+	s, err := server.Start(ctx, config)
 	if err != nil {
 		if ctx.Err() != nil {
 			return nil
@@ -106,11 +104,11 @@ func serve(ctx context.Context, cmd *cli.Command) error {
 	return errors.Join(err, s.Close(drain))
 }
 
-func serviceConfig(cmd *cli.Command) (c service.Config, err error) {
+func serviceConfig(cmd *cli.Command) (c server.Config, err error) {
 	if cmd.Args().Present() {
 		return c, errors.New("serve takes no arguments; name its folder with --data")
 	}
-	c = service.Config{
+	c = server.Config{
 		Dir: cmd.String("data"), HTTP: cmd.String("http"), NATSListen: cmd.String("nats-listen"), Subjects: subjects(cmd),
 		Token: strings.TrimSpace(cmd.String("auth-token")), Hosts: cmd.StringSlice("http-host"),
 		Partitions: int(cmd.Uint8("partitions")), Replicas: int(cmd.Uint8("replicas")), AcceptDamage: cmd.Bool("accept-damage"),
@@ -133,7 +131,7 @@ func serviceConfig(cmd *cli.Command) (c service.Config, err error) {
 }
 
 // outsideNATS returns nil for the embedded server. The NATS variables give way to --nats-listen.
-func outsideNATS(cmd *cli.Command) (*natsconn.Config, error) {
+func outsideNATS(cmd *cli.Command) (*netconf.NATS, error) {
 	if namesNATS(cmd) && !cmd.IsSet("nats-listen") {
 		return new(natsConfig(cmd)), nil
 	}

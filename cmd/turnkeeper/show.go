@@ -8,7 +8,7 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/render"
+	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
 )
 
 func showCommand() *cli.Command {
@@ -67,5 +67,5 @@ func printStoredTimeline(ctx context.Context, cmd *cli.Command, c *client.Client
 		}
 		log = append(log, record)
 	}
-	return render.Timeline(cmd.Writer, log, render.StyleFor(cmd.Writer))
+	return terminal.Timeline(cmd.Writer, log, terminal.StyleFor(cmd.Writer))
 }

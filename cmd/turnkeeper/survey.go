@@ -12,7 +12,7 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/audit"
-	"github.com/turnkeeper/turnkeeper/internal/render"
+	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
 )
 
 // quietStart is how long a survey runs before it shows progress.
@@ -22,7 +22,7 @@ const quietStart = 500 * time.Millisecond
 func surveyInput(cmd *cli.Command) (audit.Input, error) {
 	read, err := inputOptions(cmd)
 	in := audit.Input{Paths: cmd.Args().Slice(), Read: read}
-	if stderr := cmd.Root().ErrWriter; render.IsTerminal(stderr) {
+	if stderr := cmd.Root().ErrWriter; terminal.IsTerminal(stderr) {
 		var bar *progressbar.ProgressBar
 		started := time.Now()
 		in.Progress = func(done, total int) {
@@ -42,7 +42,7 @@ func surveyInput(cmd *cli.Command) (audit.Input, error) {
 // was found stands whatever else failed, but "nothing found" needs every file.
 func endSurvey(cmd *cli.Command, c audit.Coverage, found int) error {
 	for _, err := range c.Unreadable {
-		fmt.Fprintln(cmd.Root().ErrWriter, "could not read", render.Safe(err.Error()))
+		fmt.Fprintln(cmd.Root().ErrWriter, "could not read", terminal.Safe(err.Error()))
 	}
 	switch {
 	case found > 0:
@@ -57,12 +57,12 @@ func endSurvey(cmd *cli.Command, c audit.Coverage, found int) error {
 }
 
 func describeCoverage(turns int, c audit.Coverage) string {
-	text := render.Count(turns, "turn") + " in " + render.Count(c.Logs, "log")
+	text := terminal.Count(turns, "turn") + " in " + terminal.Count(c.Logs, "log")
 	if c.PassedOver > 0 {
-		text += "; passed over " + render.Count(c.PassedOver, "other file")
+		text += "; passed over " + terminal.Count(c.PassedOver, "other file")
 	}
 	if n := len(c.Unreadable); n > 0 {
-		text += "; could not read " + render.Count(n, "file")
+		text += "; could not read " + terminal.Count(n, "file")
 	}
 	return text
 }

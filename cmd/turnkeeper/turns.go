@@ -14,7 +14,7 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/render"
+	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
 )
 
 func turnsCommand() *cli.Command {
@@ -81,7 +81,7 @@ func checkTurnsFlags(cmd *cli.Command) error {
 }
 
 func listTurns(ctx context.Context, cmd *cli.Command, c *client.Client, filter events.Filter) error {
-	style := render.StyleFor(cmd.Writer)
+	style := terminal.StyleFor(cmd.Writer)
 	out := newListing(cmd, "started", "session", "turn", "outcome", "delivery", "posts", "findings")
 	query := events.TurnsQuery{Filter: filter, Paging: events.Paging{Cursor: cmd.String("cursor"), Limit: events.MaxPage}}
 	for left := cmd.Int("limit"); left > 0 || cmd.Bool("all"); {
@@ -94,8 +94,8 @@ func listTurns(ctx context.Context, cmd *cli.Command, c *client.Client, filter e
 		}
 		for i := range page.Turns {
 			t := &page.Turns[i]
-			err := out.add(t, clock(t.Started), render.Safe(t.Session), render.Safe(t.Turn),
-				style.Outcome(t), t.Delivery, t.Posts, style.Bad(render.Findings(t)))
+			err := out.add(t, clock(t.Started), terminal.Safe(t.Session), terminal.Safe(t.Turn),
+				style.Outcome(t), t.Delivery, t.Posts, style.Bad(terminal.Findings(t)))
 			if err != nil {
 				return err
 			}
@@ -106,19 +106,19 @@ func listTurns(ctx context.Context, cmd *cli.Command, c *client.Client, filter e
 	}
 	out.end("No turns match.")
 	if query.Cursor != "" {
-		fmt.Fprintf(cmd.ErrWriter, "There are more: add --all, or --cursor %s\n", render.Safe(query.Cursor))
+		fmt.Fprintf(cmd.ErrWriter, "There are more: add --all, or --cursor %s\n", terminal.Safe(query.Cursor))
 	}
 	return nil
 }
 
 func listPending(ctx context.Context, cmd *cli.Command, c *client.Client, filter events.Filter) error {
-	style := render.StyleFor(cmd.Writer)
+	style := terminal.StyleFor(cmd.Writer)
 	out := newListing(cmd, "decided", "runtime", "session", "turn", "number", "decision")
 	query := events.PendingQuery{Session: filter.Session, Runtime: filter.Runtime, Paging: events.Paging{Limit: events.MaxPage}}
 	for d, err := range c.Pending(ctx, query) {
 		if err == nil {
-			err = out.add(&d, clock(d.Time), render.Safe(cmp.Or(d.Runtime, events.DefaultRuntime)),
-				render.Safe(d.Session), render.Safe(d.Turn), d.Number, style.Decision(&d))
+			err = out.add(&d, clock(d.Time), terminal.Safe(cmp.Or(d.Runtime, events.DefaultRuntime)),
+				terminal.Safe(d.Session), terminal.Safe(d.Turn), d.Number, style.Decision(&d))
 		}
 		if err != nil {
 			return err
@@ -136,7 +136,7 @@ func countTurns(ctx context.Context, cmd *cli.Command, c *client.Client, query e
 	if cmd.Bool("json") {
 		return printJSON(cmd.Writer, counts)
 	}
-	fmt.Fprintf(cmd.Writer, "%s, %d open\n", render.Count(counts.Turns, "turn"), counts.Open)
+	fmt.Fprintf(cmd.Writer, "%s, %d open\n", terminal.Count(counts.Turns, "turn"), counts.Open)
 	printCounts(cmd.Writer, "outcome", counts.Outcomes)
 	printCounts(cmd.Writer, "finding", counts.Findings)
 	printCounts(cmd.Writer, "runtime", counts.Runtimes)
@@ -157,7 +157,7 @@ func printCounts[K ~string](w io.Writer, by string, counts map[K]int) {
 		if i == 0 {
 			fmt.Fprintf(w, "\nby %s\n", by)
 		}
-		fmt.Fprintf(w, "%9d  %s\n", counts[name], render.Safe(string(name)))
+		fmt.Fprintf(w, "%9d  %s\n", counts[name], terminal.Safe(string(name)))
 	}
 }
 

@@ -10,11 +10,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/urfave/cli/v3"
 
-	"github.com/turnkeeper/turnkeeper/internal/datadir"
-	"github.com/turnkeeper/turnkeeper/internal/embedded"
-	"github.com/turnkeeper/turnkeeper/internal/engine"
-	"github.com/turnkeeper/turnkeeper/internal/render"
-	"github.com/turnkeeper/turnkeeper/internal/service"
+	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
+	"github.com/turnkeeper/turnkeeper/server"
 	"github.com/turnkeeper/turnkeeper/store"
 )
 
@@ -30,7 +27,7 @@ Examples:
    turnkeeper verify --data /var/lib/turnkeeper
    turnkeeper verify --nats nats://nats-1:4222 --creds service.creds --json`,
 		Flags: append([]cli.Flag{
-			&cli.StringFlag{Name: "data", Usage: "data `FOLDER` of the stopped service", Value: datadir.Default, Sources: variableFor("data")},
+			&cli.StringFlag{Name: "data", Usage: "data `FOLDER` of the stopped service", Value: server.DefaultDir, Sources: variableFor("data")},
 			&cli.BoolFlag{Name: "json", Usage: "print the verdict as one JSON object"},
 		}, connectionFlags()...),
 		Action: runVerify,
@@ -57,49 +54,26 @@ func runVerify(ctx context.Context, cmd *cli.Command) error {
 }
 
 // verify reads the log that the flags name. The NATS variables give way to --data.
-func verify(ctx context.Context, cmd *cli.Command) (engine.Verdict, error) {
-	if namesNATS(cmd) && !cmd.IsSet("data") {
-		return verifyOutside(ctx, cmd, "")
+func verify(ctx context.Context, cmd *cli.Command) (verdict server.Verdict, err error) {
+	dir, given := cmd.String("data"), natsFlagsGiven(cmd)
+	switch {
+	case namesNATS(cmd) && !cmd.IsSet("data"):
+		dir = ""
+	case !namesNATS(cmd) || !slices.Contains(given, "nats") && !slices.Contains(given, "context"):
+		return server.Verify(ctx, nil, subjects(cmd), dir)
 	}
-	dir, err := datadir.Open(cmd.String("data"))
-	if err != nil {
-		return engine.Verdict{}, err
-	}
-	defer dir.Close()
-	if given := natsFlagsGiven(cmd); namesNATS(cmd) && (slices.Contains(given, "nats") || slices.Contains(given, "context")) {
-		return verifyOutside(ctx, cmd, dir.Index())
-	}
-	return verifyEmbedded(ctx, cmd, dir)
-}
-
-// verifyOutside takes its replies where the service does, since only the
-// service's NATS user may read the log.
-func verifyOutside(ctx context.Context, cmd *cli.Command, indexDir string) (verdict engine.Verdict, err error) {
+	// Replies come where the service's do, since only its NATS user may read the log.
 	err = withNATS(cmd, func(conn *nats.Conn) (err error) {
-		verdict, err = engine.Verify(ctx, conn, subjects(cmd), indexDir)
+		verdict, err = server.Verify(ctx, conn, subjects(cmd), dir)
 		return err
-	}, service.Inbox(subjects(cmd)))
+	}, server.Inbox(subjects(cmd)))
 	return verdict, err
 }
 
-func verifyEmbedded(ctx context.Context, cmd *cli.Command, dir *datadir.Dir) (engine.Verdict, error) {
-	server, err := embedded.Start(embedded.Config{Dir: dir.Log(), Subjects: subjects(cmd)})
-	if err != nil {
-		return engine.Verdict{}, err
-	}
-	defer server.Close()
-	conn, err := server.Connect(cmd.FullName())
-	if err != nil {
-		return engine.Verdict{}, err
-	}
-	defer conn.Close()
-	return engine.Verify(ctx, conn, subjects(cmd), dir.Index())
-}
-
-func printVerdict(w io.Writer, v engine.Verdict) {
+func printVerdict(w io.Writer, v server.Verdict) {
 	lost := false
 	for _, p := range v.Partitions {
-		fmt.Fprintf(w, "partition %d: %s whole\n", p.Partition, render.Count(p.Commits, "commit"))
+		fmt.Fprintf(w, "partition %d: %s whole\n", p.Partition, terminal.Count(p.Commits, "commit"))
 		printCommits(w, "lost", p.Lost)
 		printCommits(w, "lost and accepted", p.Accepted)
 		for _, key := range p.Turns {

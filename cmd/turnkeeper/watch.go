@@ -12,7 +12,7 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/render"
+	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
 )
 
 // fromStart is how --from names the empty cursor.
@@ -67,14 +67,14 @@ func runWatch(ctx context.Context, cmd *cli.Command) error {
 			cursor = page.Next
 		}
 		if cursor != "" {
-			fmt.Fprintf(cmd.ErrWriter, "\nTo go on from here, add --from %s\n", render.Safe(cursor))
+			fmt.Fprintf(cmd.ErrWriter, "\nTo go on from here, add --from %s\n", terminal.Safe(cursor))
 		}
 		return nil
 	})
 }
 
 func printWatched(cmd *cli.Command, records []events.Record) error {
-	out, style := bufio.NewWriter(cmd.Writer), render.StyleFor(cmd.Writer)
+	out, style := bufio.NewWriter(cmd.Writer), terminal.StyleFor(cmd.Writer)
 	for _, r := range records {
 		switch {
 		case r.Decision == nil && cmd.Bool("decisions"):
@@ -85,7 +85,7 @@ func printWatched(cmd *cli.Command, records []events.Record) error {
 		case r.Decision != nil:
 			printDecision(out, style, r.Decision)
 		case r.Event != nil:
-			printLine(out, style, r.Event.At, r.Key(), fmt.Sprintf("%-16s  %s", r.Event.Type, render.Event(r.Event)))
+			printLine(out, style, r.Event.At, r.Key(), fmt.Sprintf("%-16s  %s", r.Event.Type, terminal.Event(r.Event)))
 		}
 	}
 	return out.Flush()

@@ -12,11 +12,10 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/turnkeeper/turnkeeper/internal/httpguard"
-	"github.com/turnkeeper/turnkeeper/internal/listen"
-	"github.com/turnkeeper/turnkeeper/internal/render"
-	"github.com/turnkeeper/turnkeeper/internal/replay"
-	"github.com/turnkeeper/turnkeeper/internal/web"
+	"github.com/turnkeeper/turnkeeper/internal/netconf"
+	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
+	"github.com/turnkeeper/turnkeeper/internal/view/web"
+	"github.com/turnkeeper/turnkeeper/replay"
 )
 
 func webFlags() []cli.Flag {
@@ -40,7 +39,7 @@ func serveTurns(ctx context.Context, cmd *cli.Command, turns []*replay.Turn) (er
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
-	listener, err := listen.TCP(fmt.Sprint("127.0.0.1:", cmd.Uint16("web-port")), "--web-port", false)
+	listener, err := netconf.Listen(fmt.Sprint("127.0.0.1:", cmd.Uint16("web-port")), "--web-port", false)
 	if err != nil {
 		return err
 	}
@@ -51,13 +50,13 @@ func serveTurns(ctx context.Context, cmd *cli.Command, turns []*replay.Turn) (er
 	}
 	defer func() { err = errors.Join(err, files.Close()) }()
 
-	address := listen.URL("http", listener.Addr())
+	address := netconf.URL("http", listener.Addr())
 	if len(turns) == 1 {
 		address += web.TurnURL(turns[0].Key)
 	}
-	fmt.Fprintf(cmd.Root().ErrWriter, "Showing %s until Ctrl-C at %s\n", render.Count(len(turns), "turn"), address)
+	fmt.Fprintf(cmd.Root().ErrWriter, "Showing %s until Ctrl-C at %s\n", terminal.Count(len(turns), "turn"), address)
 
-	server := &http.Server{Handler: httpguard.Guard{}.Wrap(web.New(files)), ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: netconf.Guard{}.Wrap(web.New(files)), ReadHeaderTimeout: 10 * time.Second}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })() // Nothing that it serves is worth waiting for.
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("serve the page: %w", err)

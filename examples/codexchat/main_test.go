@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/turnkeeper/turnkeeper/internal/codextest"
-	"github.com/turnkeeper/turnkeeper/internal/service/servicetest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/codextest"
+	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
 func TestMain(m *testing.M) {
@@ -15,8 +15,8 @@ func TestMain(m *testing.M) {
 }
 
 func TestTheChatShowsPostsAndDecisions(t *testing.T) {
-	service := servicetest.Start(t, servicetest.Options{})
-	chat := codextest.Playback(t, "two-turns--raw", servicetest.Build(t, "github.com/turnkeeper/turnkeeper/examples/codexchat"), "-nats", service.NATSURL())
+	service := servertest.Start(t, servertest.Options{})
+	chat := codextest.Playback(t, "two-turns--raw", servertest.Build(t, "github.com/turnkeeper/turnkeeper/examples/codexchat"), "-nats", service.NATSURL())
 	chat.Stdin = strings.NewReader("Run the report.\n\nAnd again.\n")
 	output, err := chat.CombinedOutput()
 	if err != nil {

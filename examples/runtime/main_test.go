@@ -5,11 +5,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/turnkeeper/turnkeeper/internal/service/servicetest"
+	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
 func TestEveryMessageGetsExactlyOnePost(t *testing.T) {
-	service := servicetest.Start(t, servicetest.Options{})
+	service := servertest.Start(t, servertest.Options{})
 	var out strings.Builder
 	if err := chat(service.NATSURL(), []string{"hello", "deploy it", "save my notes", "hmm"}, &out); err != nil {
 		t.Fatal(err)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/logfile"
-	"github.com/turnkeeper/turnkeeper/internal/replay"
+	"github.com/turnkeeper/turnkeeper/replay"
 )
 
 // Report is what an audit found.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/turnkeeper/turnkeeper/internal/logfile"
-	"github.com/turnkeeper/turnkeeper/internal/replay"
+	"github.com/turnkeeper/turnkeeper/replay"
 	"github.com/turnkeeper/turnkeeper/settlement"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/codextest"
-	"github.com/turnkeeper/turnkeeper/internal/service/servicetest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/codextest"
+	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
 const echoVariable = "TURNKEEPER_TEST_ECHO"
@@ -47,12 +47,12 @@ func must(t testing.TB, err error) {
 
 // proxyFor returns the words that put the real binary in front of a command.
 func proxyFor(t testing.TB, natsURL string, flags ...string) []string {
-	return append(append([]string{servicetest.Binary(t), "codex", "--nats", natsURL}, flags...), "--")
+	return append(append([]string{servertest.Binary(t), "codex", "--nats", natsURL}, flags...), "--")
 }
 
 // stoppedService returns a service that is not running.
-func stoppedService(t testing.TB) *servicetest.Service {
-	service := servicetest.Start(t, servicetest.Options{})
+func stoppedService(t testing.TB) *servertest.Service {
+	service := servertest.Start(t, servertest.Options{})
 	service.Stop()
 	return service
 }
@@ -145,12 +145,12 @@ func withoutRawEvents(output []byte) (rest []byte) {
 }
 
 // onlyTurn waits for the service's one turn to have a decision, and returns it.
-func onlyTurn(t *testing.T, service *servicetest.Service) events.Turn {
+func onlyTurn(t *testing.T, service *servertest.Service) events.Turn {
 	t.Helper()
 	c := client.New(service.Connect(), client.Options{})
 	defer c.Close(t.Context())
 	var page events.TurnsPage
-	servicetest.Eventually(t, func() (err error) {
+	servertest.Eventually(t, func() (err error) {
 		page, err = c.TurnsPage(t.Context(), events.TurnsQuery{})
 		if err == nil && (len(page.Turns) != 1 || len(page.Turns[0].Decisions) == 0) {
 			return fmt.Errorf("the service has %+v", page.Turns)

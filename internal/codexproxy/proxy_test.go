@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/codextest"
-	"github.com/turnkeeper/turnkeeper/internal/service/servicetest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/codextest"
+	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
 // The call beside this recording's progress leaves no item, so only a proxy that
@@ -22,7 +22,7 @@ import (
 const hiddenCall = "partly-denied-shell-and-progress-same-response--raw"
 
 func TestTheHostSeesOnlyCodexAndTheServiceSeesTheTurn(t *testing.T) {
-	service := servicetest.Start(t, servicetest.Options{})
+	service := servertest.Start(t, servertest.Options{})
 	record := filepath.Join(t.TempDir(), "trace.jsonl")
 	must(t, os.WriteFile(record, nil, 0o644))
 	h := startHost(t, codextest.Playback(t, hiddenCall, proxyFor(t, service.NATSURL(), "--record", record, "--runtime", "mine")...))
@@ -41,7 +41,7 @@ func TestTheHostSeesOnlyCodexAndTheServiceSeesTheTurn(t *testing.T) {
 	if info, err := os.Stat(record); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 		t.Errorf("the trace is not private: %v, %v", info.Mode(), err)
 	}
-	replayed, err := exec.Command(servicetest.Binary(t), "replay", "--json", record).Output()
+	replayed, err := exec.Command(servertest.Binary(t), "replay", "--json", record).Output()
 	if err != nil || !bytes.Contains(replayed, []byte(turn.Decisions[0].ID)) || !bytes.Contains(replayed, []byte(`"kind":"finalize"`)) {
 		t.Errorf("the trace replays as %s: %v", replayed, err)
 	}
@@ -172,7 +172,7 @@ func BenchmarkRoundTrip(b *testing.B) {
 	b.Run("direct", func(b *testing.B) { run(b, echo(b)) })
 	b.Run("proxied", func(b *testing.B) {
 		cmd := echo(b)
-		cmd.Args = append(proxyFor(b, servicetest.Start(b, servicetest.Options{}).NATSURL()), cmd.Path)
+		cmd.Args = append(proxyFor(b, servertest.Start(b, servertest.Options{}).NATSURL()), cmd.Path)
 		cmd.Path = cmd.Args[0]
 		run(b, cmd)
 	})

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	ct "github.com/turnkeeper/turnkeeper/internal/codextest"
-	"github.com/turnkeeper/turnkeeper/internal/service/servicetest"
+	ct "github.com/turnkeeper/turnkeeper/internal/testkit/codextest"
+	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
 func (h *host) initialize(experimental bool) {
@@ -55,7 +55,7 @@ func TestRealCodexPassesByteForByte(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			codex := ct.Install(t, ct.DirectModel, ct.Respond(append(c.beside, progress)...))
-			service := servicetest.Start(t, servicetest.Options{})
+			service := servertest.Start(t, servertest.Options{})
 			record := filepath.Join(t.TempDir(), "trace.jsonl")
 			wrapper, written := teed(t, proxyFor(t, service.NATSURL(), "--message-tool", "reply", "--record", record))
 			h := startHost(t, codex.Command(wrapper...))
@@ -92,7 +92,7 @@ func TestRealCodexPassesByteForByte(t *testing.T) {
 
 func replayed(t *testing.T, args ...string) (turn events.Turn) {
 	t.Helper()
-	output, err := exec.Command(servicetest.Binary(t), append([]string{"replay", "--json"}, args...)...).Output()
+	output, err := exec.Command(servertest.Binary(t), append([]string{"replay", "--json"}, args...)...).Output()
 	must(t, err)
 	must(t, events.Unmarshal(output, &turn))
 	return turn
@@ -100,7 +100,7 @@ func replayed(t *testing.T, args ...string) (turn events.Turn) {
 
 func TestRealCodexServesAHostOnTheStableAPI(t *testing.T) {
 	codex := ct.Install(t, ct.DirectModel, ct.Respond(ct.Say("Hello.")))
-	service := servicetest.Start(t, servicetest.Options{})
+	service := servertest.Start(t, servertest.Options{})
 	h := startHost(t, codex.Command(proxyFor(t, service.NATSURL())...))
 	h.initialize(false)
 	h.startTurn("")

@@ -13,7 +13,7 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/service"
+	"github.com/turnkeeper/turnkeeper/server"
 )
 
 // Incident is one script, played by a runtime on its own and by one that follows
@@ -66,7 +66,7 @@ func Play(ctx context.Context) (played []Incident, err error) {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	s, err := service.Start(ctx, service.Config{Dir: dir})
+	s, err := server.Start(ctx, server.Config{Dir: dir})
 	if err != nil {
 		return nil, err
 	}

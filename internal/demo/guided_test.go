@@ -10,14 +10,14 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/service/servicetest"
+	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
 var key = events.Key{Session: "chat", Turn: "message"}
 
-func connect(t *testing.T, service *servicetest.Service) (context.Context, *client.Client) {
-	c := client.New(service.Connect(), client.Options{ClaimTimeout: servicetest.Patience, OnError: func(err error) { t.Log(err) }})
-	ctx, cancel := context.WithTimeout(t.Context(), servicetest.Patience)
+func connect(t *testing.T, service *servertest.Service) (context.Context, *client.Client) {
+	c := client.New(service.Connect(), client.Options{ClaimTimeout: servertest.Patience, OnError: func(err error) { t.Log(err) }})
+	ctx, cancel := context.WithTimeout(t.Context(), servertest.Patience)
 	t.Cleanup(func() {
 		cancel()
 		_ = c.Close(ctx)
@@ -61,7 +61,7 @@ func TestPostsAndModelCallsOverNATS(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			ctx, c := connect(t, servicetest.Start(t, servicetest.Options{}))
+			ctx, c := connect(t, servertest.Start(t, servertest.Options{}))
 			world := &World{Script: test.script}
 			if err := Guided(ctx, c, key, world, func(d events.Decision) { t.Errorf("alerted: %s", d.Code()) }); err != nil {
 				t.Fatal(err)
@@ -84,12 +84,12 @@ func TestAStallAfterProgressIsAlerted(t *testing.T) {
 	for _, restart := range []bool{false, true} {
 		t.Run(fmt.Sprint("restart: ", restart), func(t *testing.T) {
 			t.Parallel()
-			service := servicetest.Start(t, servicetest.Options{Policy: "stall_after = \"2s\"\nact_limit = \"2s\""})
+			service := servertest.Start(t, servertest.Options{Policy: "stall_after = \"2s\"\nact_limit = \"2s\""})
 			ctx, c := connect(t, service)
 			world := &World{Script: []Reply{Progress("Started."), {Hang: true}}}
 			alerts, done := make(chan events.Decision, 10), make(chan error, 1)
 			go func() { done <- Guided(ctx, c, key, world, func(d events.Decision) { alerts <- d }) }()
-			servicetest.Eventually(t, func() error {
+			servertest.Eventually(t, func() error {
 				if world.Tally().ModelCalls < 2 {
 					return errors.New("the model has yet to hang")
 				}

@@ -5,13 +5,13 @@ import (
 	"io"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/render"
+	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
 )
 
 // Print tells each incident both ways. With full, each timeline has every event,
 // as `turnkeeper show` prints it; otherwise only what a user would notice.
 func Print(w io.Writer, played []Incident, full bool) error {
-	p := printer{w, render.StyleFor(w), full}
+	p := printer{w, terminal.StyleFor(w), full}
 	fmt.Fprintln(w, "Two incidents, each played twice by a scripted bot against a real Turnkeeper over NATS.")
 	for i, in := range played {
 		fmt.Fprintf(w, "\n%s\n%s\n", p.Strong(fmt.Sprintf("%d. %s: %q", i+1, in.Name, in.Request)), in.Story)
@@ -32,14 +32,14 @@ func Print(w io.Writer, played []Incident, full bool) error {
 
 type printer struct {
 	io.Writer
-	render.Style
+	terminal.Style
 	full bool
 }
 
 func (p printer) take(t *Take, obeyed bool) error {
 	if p.full {
 		fmt.Fprintln(p)
-		return render.Timeline(p.Writer, t.Log, p.Style)
+		return terminal.Timeline(p.Writer, t.Log, p.Style)
 	}
 	calls, texts := 0, map[string]string{}
 	for _, r := range t.Log {
@@ -58,8 +58,8 @@ func (p printer) take(t *Take, obeyed bool) error {
 			p.line(fmt.Sprint("model ", calls), t.script[calls-1].String())
 		}
 	}
-	result := render.Count(len(t.Posts), "post") + ", " + render.Count(t.ModelCalls, "model call")
-	if findings := render.Findings(&t.Turn); findings != "" {
+	result := terminal.Count(len(t.Posts), "post") + ", " + terminal.Count(t.ModelCalls, "model call")
+	if findings := terminal.Findings(&t.Turn); findings != "" {
 		p.line("result", p.Bad(result+"; findings: "+findings))
 	} else {
 		p.line("result", p.Good(result))

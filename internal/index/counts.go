@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/page"
+	"github.com/turnkeeper/turnkeeper/internal/query/page"
 )
 
 // maxBuckets keeps an answer within one message.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/page"
+	"github.com/turnkeeper/turnkeeper/internal/query/page"
 )
 
 const (

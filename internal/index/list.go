@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/page"
+	"github.com/turnkeeper/turnkeeper/internal/query/page"
 )
 
 // Turns lists turns, newest first. A turn's place in that order never changes,

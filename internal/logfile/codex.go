@@ -3,7 +3,7 @@ package logfile
 import (
 	"github.com/turnkeeper/turnkeeper/codexprojector"
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/jsonl"
+	"github.com/turnkeeper/turnkeeper/internal/logfile/jsonl"
 	"github.com/turnkeeper/turnkeeper/projector"
 )
 

@@ -3,7 +3,7 @@ package logfile
 import (
 	"slices"
 
-	"github.com/turnkeeper/turnkeeper/internal/jsonl"
+	"github.com/turnkeeper/turnkeeper/internal/logfile/jsonl"
 )
 
 // Format names a kind of file, as --format takes it.

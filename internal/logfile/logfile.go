@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/jsonl"
+	"github.com/turnkeeper/turnkeeper/internal/logfile/jsonl"
 )
 
 // Stdin is the path that means standard input.

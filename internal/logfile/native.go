@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/jsonl"
+	"github.com/turnkeeper/turnkeeper/internal/logfile/jsonl"
 )
 
 // Native is Turnkeeper's own events, or an export of its log.

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/jsonl"
-	"github.com/turnkeeper/turnkeeper/internal/openclaw"
+	"github.com/turnkeeper/turnkeeper/internal/logfile/jsonl"
+	"github.com/turnkeeper/turnkeeper/internal/logfile/openclaw"
 	"github.com/turnkeeper/turnkeeper/projector"
 	"github.com/turnkeeper/turnkeeper/settlement"
 )

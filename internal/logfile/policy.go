@@ -5,7 +5,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/turnkeeper/turnkeeper/internal/jsonl"
+	"github.com/turnkeeper/turnkeeper/internal/logfile/jsonl"
 	"github.com/turnkeeper/turnkeeper/settlement"
 )
 

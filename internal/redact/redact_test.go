@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/history"
 	"github.com/turnkeeper/turnkeeper/internal/redact"
-	"github.com/turnkeeper/turnkeeper/internal/replay"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/history"
+	"github.com/turnkeeper/turnkeeper/replay"
 )
 
 func replayed(t *testing.T, log []events.Record) *replay.Turn {

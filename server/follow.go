@@ -1,0 +1,62 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/server/internal/notify/otlp"
+	"github.com/turnkeeper/turnkeeper/server/internal/notify/webhook"
+)
+
+// followers pass committed decisions on. A follower's place in the log is stored
+// under its name, so a name must never change.
+type followers map[string]func(context.Context, events.Decision) error
+
+func (s *Server) newFollowers() (followers, error) {
+	all := followers{}
+	if s.config.Webhook != "" {
+		sender, err := webhook.New(s.config.Webhook, s.config.WebhookToken, s.registry, s.log)
+		if err != nil {
+			return nil, err
+		}
+		s.onClose(func(context.Context) error {
+			sender.Close()
+			return nil
+		})
+		all["webhook"] = sender.Handle
+	}
+	if s.config.OTLP != "" {
+		read := func(ctx context.Context, q events.LogQuery) (events.LogPage, error) { return s.engine.Log(ctx, q) }
+		exporter, err := otlp.New(s.config.OTLP, read, s.registry, s.log)
+		if err != nil {
+			return nil, err
+		}
+		s.onClose(func(ctx context.Context) error {
+			ctx, cancel := context.WithTimeout(ctx, flushLimit)
+			defer cancel()
+			exporter.Close(ctx)
+			return nil
+		})
+		all["otlp"] = exporter.Handle
+	}
+	return all, nil
+}
+
+func (s *Server) follow(all followers) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var following sync.WaitGroup
+	for name, handle := range all {
+		following.Go(func() {
+			if err := s.engine.Follow(ctx, name, handle); ctx.Err() == nil {
+				s.fail(fmt.Errorf("follow the log for the %s: %w", name, err))
+			}
+		})
+	}
+	s.onClose(func(context.Context) error {
+		cancel()
+		following.Wait()
+		return nil
+	})
+}

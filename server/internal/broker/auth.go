@@ -1,0 +1,49 @@
+package broker
+
+import (
+	"cmp"
+	"crypto/subtle"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/micro"
+
+	"github.com/turnkeeper/turnkeeper/events"
+)
+
+// clientPermissions lists all that a client may do. It cannot subscribe to what
+// it may publish, so it can neither read nor take another client's requests.
+func clientPermissions(s events.Subjects) *server.Permissions {
+	s = cmp.Or(s, events.DefaultSubjects)
+	return &server.Permissions{
+		Publish: &server.SubjectPermission{Allow: []string{
+			s.Submit(""), s.Import(""), s.Query("*"), micro.APIPrefix + ".>",
+		}},
+		Subscribe: &server.SubjectPermission{Allow: []string{
+			string(s) + ".events.>", string(s) + ".decisions.>", nats.InboxPrefix + ">",
+		}},
+	}
+}
+
+// doorkeeper signs connections in.
+type doorkeeper struct {
+	secret, token string
+	permissions   *server.Permissions
+}
+
+// Check implements [server.Authentication]. It takes the token as a password
+// too, for tools that can only send a user and password.
+func (d *doorkeeper) Check(c server.ClientAuthentication) bool {
+	given := cmp.Or(c.GetOpts().Token, c.GetOpts().Password)
+	if same(given, d.secret) {
+		c.RegisterUser(&server.User{Username: "service"})
+		return true
+	}
+	if d.token != "" && !same(given, d.token) {
+		return false
+	}
+	c.RegisterUser(&server.User{Username: "client", Permissions: d.permissions})
+	return true
+}
+
+func same(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }
