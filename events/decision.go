@@ -19,6 +19,8 @@ type Decision struct {
 	Runtime string       `json:"runtime,omitzero"`
 	Kind    DecisionKind `json:"kind"`
 	Reason  Reason       `json:"reason"`
+	// Rule names the row of the rules or timers that made the decision.
+	Rule string `json:"rule,omitzero"`
 	// Outcome is set on a close.
 	Outcome Outcome   `json:"outcome,omitzero"`
 	Time    time.Time `json:"time"`
@@ -29,12 +31,22 @@ type Decision struct {
 	Attempt string `json:"attempt,omitzero"`
 	Send    string `json:"send,omitzero"`
 	Input   string `json:"input,omitzero"`
-	// After is the earliest time to carry out a resend.
+	// Work lists a continue's calls whose result is unknown, or the work that a
+	// follow_up is to report on.
+	Work []Work `json:"work,omitempty"`
+	// After is the earliest time to make the send that the decision asks for.
 	After time.Time `json:"after,omitzero"`
+	// Address is where that send goes, and Replaces the draft that it can take over.
+	Address  string `json:"address,omitzero"`
+	Replaces string `json:"replaces,omitzero"`
+	// Receipt is the channel's id for the draft to take over or retract.
+	Receipt string `json:"receipt,omitzero"`
 
 	// Text is what a deliver sends, and TextFrom the event that it comes from.
-	Text     string `json:"text,omitzero"`
-	TextFrom int    `json:"text_from,omitzero"`
+	// TextOffset counts the bytes of that event's text which the user already has.
+	Text       string `json:"text,omitzero"`
+	TextFrom   int    `json:"text_from,omitzero"`
+	TextOffset int    `json:"text_offset,omitzero"`
 	// Sent is what the user has already been told, so that a finalize or
 	// continue need not repeat it. SentFrom holds the events it comes from.
 	Sent     []string `json:"sent,omitempty"`
@@ -48,6 +60,16 @@ type Decision struct {
 	Explanation string `json:"explanation"`
 	// WhyNot says why the nearest alternative did not apply.
 	WhyNot string `json:"why_not,omitzero"`
+}
+
+// Work names a tool call, or a wait for a child.
+type Work struct {
+	Attempt string `json:"attempt,omitzero"`
+	Call    string `json:"call,omitzero"`
+	Wait    string `json:"wait,omitzero"`
+	Name    string `json:"name,omitzero"`
+	// Status is how a call ended, if that is known.
+	Status Status `json:"status,omitzero"`
 }
 
 // Key returns the turn that the decision belongs to.
@@ -69,10 +91,10 @@ func (d *Decision) NeedsOperator() bool {
 }
 
 // Logged returns the decision as the log keeps it: texts by position only, so
-// that a commit stays small, and without Pending, which changes.
+// that a commit stays small, and without what is read from the turn.
 func (d *Decision) Logged() *Decision {
 	logged := *d
-	logged.Text, logged.Sent, logged.Pending = "", nil, false
+	logged.Text, logged.Sent, logged.Address, logged.Receipt, logged.Pending = "", nil, "", "", false
 	return &logged
 }
 

@@ -5,25 +5,28 @@ type DecisionKind string
 
 // The values of DecisionKind.
 const (
-	Release   DecisionKind = "release"   // stop the attempt: its reply is out
-	Cancel    DecisionKind = "cancel"    // stop the named attempt
-	Suppress  DecisionKind = "suppress"  // do not make the named send
-	Deliver   DecisionKind = "deliver"   // send Text to the source
-	Fallback  DecisionKind = "fallback"  // send one notice
-	Finalize  DecisionKind = "finalize"  // call the model once with no tools
-	Continue  DecisionKind = "continue"  // call the model on the same transcript
-	Retry     DecisionKind = "retry"     // run the input again
-	Reconcile DecisionKind = "reconcile" // find out whether the named send arrived
-	Requeue   DecisionKind = "requeue"   // start a new turn for the named input
-	Alert     DecisionKind = "alert"     // tell the operator
-	Close     DecisionKind = "close"     // nothing: the turn is over
+	Release    DecisionKind = "release"   // stop the attempt: its reply is out
+	Cancel     DecisionKind = "cancel"    // stop the named attempt
+	Suppress   DecisionKind = "suppress"  // do not make the named send
+	Deliver    DecisionKind = "deliver"   // send Text to the source
+	Fallback   DecisionKind = "fallback"  // send one notice
+	Finalize   DecisionKind = "finalize"  // call the model once with no tools
+	Continue   DecisionKind = "continue"  // call the model on the same transcript
+	Retry      DecisionKind = "retry"     // run the input again
+	Reconcile  DecisionKind = "reconcile" // find out whether the named send arrived
+	Requeue    DecisionKind = "requeue"   // start a new turn for the named input
+	Retract    DecisionKind = "retract"   // take down the named draft
+	FollowUp   DecisionKind = "follow_up" // wake the model to report on work that has ended
+	StatusLine DecisionKind = "status"    // tell the user that the work goes on
+	Alert      DecisionKind = "alert"     // tell the operator
+	Close      DecisionKind = "close"     // nothing: the turn is over
 )
 
 // Values lists every DecisionKind.
 func (DecisionKind) Values() []DecisionKind {
 	return []DecisionKind{
-		Release, Cancel, Suppress, Deliver, Fallback, Finalize, Continue, Retry, Reconcile, Requeue, Alert,
-		Close,
+		Release, Cancel, Suppress, Deliver, Fallback, Finalize, Continue, Retry, Reconcile, Requeue, Retract,
+		FollowUp, StatusLine, Alert, Close,
 	}
 }
 
@@ -70,6 +73,21 @@ const (
 	ReasonReaction         Reason = "reaction"
 	ReasonNotOwed          Reason = "not_owed"
 	ReasonCancelled        Reason = "cancelled"
+	ReasonAlreadyRunning   Reason = "already_running"
+	ReasonWouldRepeat      Reason = "would_repeat"
+	ReasonTooManyRuns      Reason = "too_many_runs"
+	ReasonWorkerLost       Reason = "worker_lost"
+	ReasonRestarted        Reason = "restarted"
+	ReasonLooping          Reason = "looping"
+	ReasonWrongAddress     Reason = "wrong_address"
+	ReasonSteered          Reason = "steered"
+	ReasonRest             Reason = "rest"
+	ReasonUnsent           Reason = "unsent"
+	ReasonWorkEnded        Reason = "work_ended"
+	ReasonQuiet            Reason = "quiet"
+	ReasonAbandoned        Reason = "abandoned"
+	ReasonBounced          Reason = "bounced"
+	ReasonPiece            Reason = "piece"
 )
 
 // Values lists every Reason.
@@ -83,84 +101,8 @@ func (Reason) Values() []Reason {
 		ReasonTextNotSent, ReasonEmpty, ReasonSendUnknown, ReasonUnconsumed, ReasonDecisionIgnored,
 		ReasonNeverStarted, ReasonNotice, ReasonUndeliverable, ReasonProgressLast, ReasonUnmarkedLast,
 		ReasonReaction, ReasonNotOwed, ReasonCancelled,
-	}
-}
-
-// Outcome is how a turn closed. It is empty, and null in JSON, while the turn is open.
-type Outcome string
-
-// The values of Outcome.
-const (
-	OutcomeDelivered  Outcome = "delivered"
-	OutcomeSilent     Outcome = "silent"   // no text was owed
-	OutcomeNotified   Outcome = "notified" // the user got a notice
-	OutcomeUnanswered Outcome = "unanswered"
-	OutcomeUnknown    Outcome = "unknown"
-	OutcomeCancelled  Outcome = "cancelled"
-)
-
-// Values lists every Outcome.
-func (Outcome) Values() []Outcome {
-	return []Outcome{
-		OutcomeDelivered, OutcomeSilent, OutcomeNotified, OutcomeUnanswered, OutcomeUnknown,
-		OutcomeCancelled,
-	}
-}
-
-// Delivery says whether the reply has reached the user.
-type Delivery string
-
-// The values of Delivery.
-const (
-	DeliveryMissing   Delivery = "missing"
-	DeliveryPending   Delivery = "pending"
-	DeliveryDelivered Delivery = "delivered"
-)
-
-// Values lists every Delivery.
-func (Delivery) Values() []Delivery {
-	return []Delivery{DeliveryMissing, DeliveryPending, DeliveryDelivered}
-}
-
-// Finding is something the runtime did wrong.
-type Finding string
-
-// The values of Finding.
-const (
-	FindingDuplicateReply   Finding = "duplicate_reply"
-	FindingEarlyRelease     Finding = "early_release"
-	FindingFailedAfterFinal Finding = "failed_after_final"
-	FindingNeedlessAttempt  Finding = "needless_attempt"
-	FindingStalled          Finding = "stalled"
-)
-
-// Values lists every Finding.
-func (Finding) Values() []Finding {
-	return []Finding{
-		FindingDuplicateReply, FindingEarlyRelease, FindingFailedAfterFinal, FindingNeedlessAttempt,
-		FindingStalled,
-	}
-}
-
-// State is where an attempt's machine stands.
-type State string
-
-// The values of State.
-const (
-	StateThinking  State = "thinking"
-	StateStalled   State = "stalled"
-	StateWorking   State = "working"
-	StateWaiting   State = "waiting"
-	StateAnswered  State = "answered"
-	StateReleased  State = "released"
-	StateCancelled State = "cancelled"
-	StateEnded     State = "ended"
-)
-
-// Values lists every State.
-func (State) Values() []State {
-	return []State{
-		StateThinking, StateStalled, StateWorking, StateWaiting, StateAnswered, StateReleased,
-		StateCancelled, StateEnded,
+		ReasonAlreadyRunning, ReasonWouldRepeat, ReasonTooManyRuns, ReasonWorkerLost, ReasonRestarted,
+		ReasonLooping, ReasonWrongAddress, ReasonSteered, ReasonRest, ReasonUnsent,
+		ReasonWorkEnded, ReasonQuiet, ReasonAbandoned, ReasonBounced, ReasonPiece,
 	}
 }

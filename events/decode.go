@@ -9,6 +9,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -19,18 +20,22 @@ const maxWarnings = 16
 // The zero value is ready. It is not safe for concurrent use, and what it
 // returns shares no memory with its input.
 type Decoder struct {
+	// Strict refuses a field that is unknown, where it would be ignored. A log
+	// has none, unless a later release wrote it.
+	Strict bool
+
 	input  bytes.Buffer
 	data   []byte
 	tokens jsontext.Decoder
 
 	// The members of the object in hand. They are gathered first and read
 	// afterwards, since the type says which count and may come last.
-	raw     [fieldCount][]byte
+	raw     [maxFields][]byte
 	present fieldSet
 	unknown []string
 
 	// recent holds each field's last value, which the next event often shares.
-	recent   [fieldCount]string
+	recent   [maxFields]string
 	warnings []string
 	// spare is the meta of an event that is being overwritten.
 	spare []byte
@@ -90,7 +95,7 @@ func (d *Decoder) record(e *Event) (Record, *Error) {
 		return Record{}, err
 	}
 	var r Record
-	switch string(d.raw[fType]) {
+	switch string(d.raw[fType.index]) {
 	case `"` + typeDecision + `"`:
 		r.Decision = new(Decision)
 		err = d.readLogged(object, r.Decision, &r.Decision.Session, &r.Decision.Turn)
@@ -108,7 +113,7 @@ func (d *Decoder) record(e *Event) (Record, *Error) {
 
 // gather notes the members of the next object and returns the whole of it.
 func (d *Decoder) gather() ([]byte, *Error) {
-	d.present, d.unknown, d.raw[fType] = 0, d.unknown[:0], nil
+	d.present, d.unknown, d.raw[fType.index] = 0, d.unknown[:0], nil
 	open, err := d.tokens.ReadToken()
 	if err != nil {
 		return nil, syntaxError(err)
@@ -147,22 +152,22 @@ func (d *Decoder) value() ([]byte, error) {
 }
 
 func (d *Decoder) note(quoted, value []byte) *Error {
-	f, known := fieldNamed(quoted[1 : len(quoted)-1])
-	if !known {
-		name := unquote(quoted)
-		if f, known = fieldNamed(bytes.ToLower(name)); !known {
-			if len(d.unknown) < maxWarnings {
-				d.unknown = append(d.unknown, string(name))
-			}
-			return nil
+	f := fieldNamed(quoted[1 : len(quoted)-1])
+	if f == nil {
+		f = fieldNamed(bytes.ToLower(unquote(quoted)))
+	}
+	if f == nil {
+		if len(d.unknown) < maxWarnings {
+			d.unknown = append(d.unknown, string(unquote(quoted)))
 		}
+		return nil
 	}
 	if d.present.has(f) {
 		return invalid(f, "is given twice")
 	}
 	if value[0] != 'n' { // null is the same as absent
-		d.present |= 1 << f
-		d.raw[f] = value
+		d.present |= f.bit()
+		d.raw[f.index] = value
 	}
 	return nil
 }
@@ -177,16 +182,19 @@ func (d *Decoder) readEvent(e *Event) *Error {
 	for f := range (s.required &^ d.present).all {
 		return inType(s.of, invalid(f, "is missing"))
 	}
-	for f := range (d.present & allowed).all {
+	for f := range (d.present & allowed &^ fType.bit()).all {
 		if err := d.readField(e, s, f); err != nil {
 			return inType(s.of, err)
 		}
 	}
-	if e.Stop == StopToolUse && e.Calls == nil {
-		return inType(s.of, invalid(fCalls, "is missing; with stop tool_use it counts the response's tools and sends"))
+	if err := checkTogether(e); err != nil {
+		return inType(s.of, err)
+	}
+	if d.Strict && (d.present&^allowed != 0 || len(d.unknown) > 0) {
+		return Errorf(ErrInvalidEvent, "%s has a field that this release does not know", s.of)
 	}
 	for f := range (d.present &^ allowed).all {
-		d.ignore(s.of, fieldNames[f])
+		d.ignore(s.of, f.name)
 	}
 	for _, name := range d.unknown {
 		d.ignore(s.of, name)
@@ -194,30 +202,44 @@ func (d *Decoder) readEvent(e *Event) *Error {
 	return nil
 }
 
+// checkTogether holds the rules that concern more than one field.
+func checkTogether(e *Event) *Error {
+	switch {
+	case e.Stop == StopToolUse && e.Calls == nil:
+		return invalid(fCalls, "is missing; with stop tool_use it counts the response's tools and sends")
+	case e.Part > e.Parts:
+		return invalid(fParts, "must say how many parts there are, and be at least part")
+	case e.Parts > 1 && e.Part == 0:
+		return invalid(fPart, "is missing; it numbers this send from 1 among the parts")
+	default:
+		return nil
+	}
+}
+
 func (d *Decoder) shape() (*shape, *Error) {
 	if !d.present.has(fType) {
 		return nil, invalid(fType, "is missing")
 	}
-	t, err := readListed(d, fType, types)
+	t, err := d.readListed(fType, fType.values)
 	if err != nil {
 		return nil, err
 	}
-	return shapes[slices.Index(types, t)], nil
+	return shapeOf(Type(t)), nil
 }
 
 // readLogged reads a decision or a mark. The projector checks the rest of it
 // against the turn.
 func (d *Decoder) readLogged(object []byte, v any, session, turn *string) (err *Error) {
-	if err := Unmarshal(object, v); err != nil {
-		return Errorf(ErrInvalidEvent, "not a %s as Turnkeeper exports it: %v", unquote(d.raw[fType]), err)
+	if err := json.Unmarshal(object, v, wire, json.RejectUnknownMembers(d.Strict)); err != nil {
+		return Errorf(ErrInvalidEvent, "not a %s as Turnkeeper exports it: %v", unquote(d.raw[fType.index]), err)
 	}
-	for f := range (setOf(fSession, fTurn) &^ d.present).all {
+	for f := range ((fSession.bit() | fTurn.bit()) &^ d.present).all {
 		return invalid(f, "is missing")
 	}
-	if *session, err = d.readID(fSession); err != nil {
+	if *session, err = d.readString(fSession); err != nil {
 		return err
 	}
-	*turn, err = d.readID(fTurn)
+	*turn, err = d.readString(fTurn)
 	return err
 }
 
@@ -241,9 +263,8 @@ func syntaxError(err error) *Error {
 	return Errorf(ErrInvalidJSON, "not valid JSON: %v", err)
 }
 
-func invalid(f field, format string, args ...any) *Error {
-	name := fieldNames[f]
-	return &Error{Code: ErrInvalidEvent, Field: name, Message: fmt.Sprintf("field %q ", name) + fmt.Sprintf(format, args...)}
+func invalid(f *field, format string, args ...any) *Error {
+	return &Error{Code: ErrInvalidEvent, Field: f.name, Message: fmt.Sprintf("field %q ", f.name) + fmt.Sprintf(format, args...)}
 }
 
 func inType(t Type, err *Error) *Error {

@@ -13,7 +13,7 @@ import (
 func TestRecordEncodesAnEventAsMarshalDoes(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	samples := []any{
-		"plain", "\"\\\n\x00<\u2028é😀", "cut \xff", 7, -1, true, new(0), new(3), new(false), new(true),
+		"plain", "\"\\\n\x00<\u2028é😀", "cut \xff", 7, -1, 1.5, true, new(0), new(3), new(false), new(true),
 		time.Date(2027, 1, 2, 3, 4, 5, 6000, time.UTC), time.Date(1999, 1, 2, 3, 4, 5, 0, time.FixedZone("", 3600)),
 		map[string]string{}, map[string]string{"b": "\n", "a": ""}, Usage{OutputTokens: 1},
 		jsontext.Value(`{}`), jsontext.Value("{ \"a\":\n[1.50, \"\\u00e9\\ud800\"], \"a\": null }"),

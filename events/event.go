@@ -27,6 +27,10 @@ type Event struct {
 	Runtime string            `json:"runtime,omitzero"`
 	Policy  string            `json:"policy,omitzero"`
 	Labels  map[string]string `json:"labels,omitempty"`
+	// Address is the thread or topic of a turn, an input or a send, in the runtime's own terms.
+	Address string `json:"address,omitzero"`
+	// Worker names a process that sends heartbeats, so that its loss can be noticed.
+	Worker string `json:"worker,omitzero"`
 
 	Input    string `json:"input,omitzero"`
 	Attempt  string `json:"attempt,omitzero"`
@@ -37,9 +41,10 @@ type Event struct {
 
 	Purpose Purpose `json:"purpose,omitzero"`
 	Model   string  `json:"model,omitzero"`
-	// Decision is the number of the decision that an attempt carries out.
-	// Naming one makes attempt.started a claim.
+	// Decision is the number of the decision that an attempt or a send carries out.
 	Decision int `json:"decision,omitzero"`
+	// Refused is true on the first mention of an attempt that was not to run. The service sets it.
+	Refused bool `json:"refused,omitzero"`
 
 	Stop Stop `json:"stop,omitzero"`
 	// Calls is how many tools and sends the response asked for.
@@ -48,6 +53,8 @@ type Event struct {
 
 	Name   string `json:"name,omitzero"`
 	Effect Effect `json:"effect,omitzero"`
+	// Detached marks background work, or a child, whose end owes the user no report.
+	Detached bool `json:"detached,omitzero"`
 
 	Kind Kind `json:"kind,omitzero"`
 	To   To   `json:"to,omitzero"`
@@ -55,13 +62,20 @@ type Event struct {
 	Final *bool `json:"final,omitzero"`
 	// Text is what a send says, or a response's answer text without reasoning.
 	Text string `json:"text,omitzero"`
+	// Part numbers a send from 1 among the Parts that one text was cut into.
+	Part  int `json:"part,omitzero"`
+	Parts int `json:"parts,omitzero"`
+	// Replaces names the draft that a send takes over.
+	Replaces string `json:"replaces,omitzero"`
 
 	Status    Status `json:"status,omitzero"`
 	Terminal  bool   `json:"terminal,omitzero"`
 	Retryable bool   `json:"retryable,omitzero"`
-	WillRetry bool   `json:"will_retry,omitzero"`
-	Error     string `json:"error,omitzero"`
-	Receipt   string `json:"receipt,omitzero"`
+	// RetryAfter is how many seconds the channel asked the sender to wait.
+	RetryAfter float64 `json:"retry_after,omitzero"`
+	WillRetry  bool    `json:"will_retry,omitzero"`
+	Error      string  `json:"error,omitzero"`
+	Receipt    string  `json:"receipt,omitzero"`
 
 	// Meta is a free-form JSON object. No rule reads it; see [Provenance] for
 	// the keys that are shown on the turn.
@@ -79,7 +93,7 @@ func (e *Event) Key() Key { return Key{e.Session, e.Turn} }
 
 // IsClaim reports whether the runtime must wait for the answer before it acts.
 func (e *Event) IsClaim() bool {
-	return e.Type == SendStarted || e.Type == AttemptStarted && e.Decision != 0
+	return e.Type == SendStarted || e.Type == AttemptStarted
 }
 
 // Usage counts a provider's tokens.

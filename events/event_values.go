@@ -6,11 +6,11 @@ type Type string
 // The values of Type.
 const (
 	TurnStarted     Type = "turn.started"
-	TurnCancelled   Type = "turn.cancelled" // the user stopped it
-	InputAdded      Type = "input.added"    // a user message joined the turn
-	InputConsumed   Type = "input.consumed" // the model has been given it
-	InputRequeued   Type = "input.requeued" // it got a turn of its own
-	AttemptStarted  Type = "attempt.started"
+	TurnCancelled   Type = "turn.cancelled"  // the user stopped it
+	InputAdded      Type = "input.added"     // a user message joined the turn
+	InputConsumed   Type = "input.consumed"  // the model has been given it
+	InputRequeued   Type = "input.requeued"  // it got a turn of its own
+	AttemptStarted  Type = "attempt.started" // a claim: wait for the answer, then run
 	AttemptEnded    Type = "attempt.ended"
 	ResponseStarted Type = "response.started"
 	ResponseEnded   Type = "response.ended"
@@ -20,8 +20,9 @@ const (
 	SendFinished    Type = "send.finished"
 	WaitStarted     Type = "wait.started"
 	WaitEnded       Type = "wait.ended"
-	Activity        Type = "activity" // tokens or output are flowing
-	Tick            Type = "tick"     // time has passed; written by the service
+	Activity        Type = "activity"    // tokens or output are flowing
+	Tick            Type = "tick"        // time has passed; written by the service
+	WorkerLost      Type = "worker.lost" // a worker's heartbeats stopped; written by the service
 )
 
 // Values lists every Type.
@@ -29,9 +30,12 @@ func (Type) Values() []Type {
 	return []Type{
 		TurnStarted, TurnCancelled, InputAdded, InputConsumed, InputRequeued, AttemptStarted, AttemptEnded,
 		ResponseStarted, ResponseEnded, ToolStarted, ToolFinished, SendStarted, SendFinished, WaitStarted,
-		WaitEnded, Activity, Tick,
+		WaitEnded, Activity, Tick, WorkerLost,
 	}
 }
+
+// ByService reports whether only the service may write events of this type.
+func (t Type) ByService() bool { return t == Tick || t == WorkerLost }
 
 // Expect says whether a turn is owed a reply.
 type Expect string
@@ -84,11 +88,12 @@ const (
 	PurposeRetry     Purpose = "retry"
 	PurposeContinue  Purpose = "continue"
 	PurposeFinalizer Purpose = "finalizer"
+	PurposeFollowUp  Purpose = "follow_up"
 )
 
 // Values lists every Purpose.
 func (Purpose) Values() []Purpose {
-	return []Purpose{PurposeMain, PurposeRetry, PurposeContinue, PurposeFinalizer}
+	return []Purpose{PurposeMain, PurposeRetry, PurposeContinue, PurposeFinalizer, PurposeFollowUp}
 }
 
 // Stop says why a response ended.
@@ -123,7 +128,7 @@ func (Effect) Values() []Effect {
 	return []Effect{EffectWrite, EffectRead, EffectHousekeeping}
 }
 
-// Kind is the kind of a send (the first three) or of a wait (the rest).
+// Kind is the kind of a send (the first four) or of a wait (the rest).
 type Kind string
 
 // The values of Kind.
@@ -131,15 +136,17 @@ const (
 	KindText       Kind = "text"
 	KindReaction   Kind = "reaction"
 	KindNotice     Kind = "notice" // the runtime's apology for having no answer
+	KindDraft      Kind = "draft"  // a streaming preview, which is never the reply
 	KindApproval   Kind = "approval"
 	KindQuestion   Kind = "question"
 	KindChild      Kind = "child"
 	KindCompaction Kind = "compaction"
+	KindQueued     Kind = "queued" // the turn waits behind another
 )
 
 // Values lists every Kind.
 func (Kind) Values() []Kind {
-	return []Kind{KindText, KindReaction, KindNotice, KindApproval, KindQuestion, KindChild, KindCompaction}
+	return []Kind{KindText, KindReaction, KindNotice, KindDraft, KindApproval, KindQuestion, KindChild, KindCompaction, KindQueued}
 }
 
 // To is where a send goes.
@@ -172,12 +179,14 @@ const (
 	StatusFailed     Status = "failed" // proven not sent
 	StatusPartial    Status = "partial"
 	StatusUnknown    Status = "unknown"
+	StatusBounced    Status = "bounced"   // the channel took it, and failed it later
+	StatusRetracted  Status = "retracted" // a draft was taken down
 )
 
 // Values lists every Status.
 func (Status) Values() []Status {
 	return []Status{
 		StatusOK, StatusError, StatusTimeout, StatusAborted, StatusYielded, StatusDeclined,
-		StatusBackground, StatusDelivered, StatusFailed, StatusPartial, StatusUnknown,
+		StatusBackground, StatusDelivered, StatusFailed, StatusPartial, StatusUnknown, StatusBounced, StatusRetracted,
 	}
 }

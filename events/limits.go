@@ -16,6 +16,7 @@ const (
 	// MaxIDBytes also bounds names, and the keys and values of labels.
 	MaxIDBytes = 256
 	MaxLabels  = 32
+	MaxParts   = 1000
 	// MaxTurnEvents never refuses a claim, or an event that ends something.
 	MaxTurnEvents = 100_000
 )

@@ -17,6 +17,7 @@ type Mark struct {
 	Attempt string  `json:"attempt,omitzero"`
 	Send    string  `json:"send,omitzero"`
 	Status  Status  `json:"status,omitzero"`
+	Outcome Outcome `json:"outcome,omitzero"`
 	Policy  *Policy `json:"policy,omitzero"`
 }
 
@@ -26,11 +27,14 @@ type MarkKind string
 // The values of MarkKind.
 const (
 	MarkPolicy    MarkKind = "policy"    // Policy is in force for this turn
-	MarkAllow     MarkKind = "allow"     // the named send may go
+	MarkAllow     MarkKind = "allow"     // the named send may go; with Reason piece, as a further part of the reply
 	MarkUnclaimed MarkKind = "unclaimed" // the send was not claimed, and would have been suppressed for Reason
 	MarkPromote   MarkKind = "promote"   // the named send is the reply
 	MarkReopen    MarkKind = "reopen"    // the reply and the finals before this event no longer count
 	MarkEnd       MarkKind = "end"       // the named attempt counts as ended with Status
+	MarkAdopt     MarkKind = "adopt"     // the named attempt is the one that the turn follows
+	MarkRevive    MarkKind = "revive"    // the closed turn owes a reply again or, with Reason work_ended, may report
+	MarkOutcome   MarkKind = "outcome"   // the revived turn is over, with Outcome and Reason
 	MarkTimer     MarkKind = "timer"     // Timer fired
 	MarkImported  MarkKind = "imported"  // the turn is history: no timers and nothing pending until a new event
 )
@@ -38,7 +42,8 @@ const (
 // Values lists every MarkKind.
 func (MarkKind) Values() []MarkKind {
 	return []MarkKind{
-		MarkPolicy, MarkAllow, MarkUnclaimed, MarkPromote, MarkReopen, MarkEnd, MarkTimer, MarkImported,
+		MarkPolicy, MarkAllow, MarkUnclaimed, MarkPromote, MarkReopen, MarkEnd, MarkAdopt, MarkRevive,
+		MarkOutcome, MarkTimer, MarkImported,
 	}
 }
 
@@ -62,6 +67,10 @@ const (
 	TimerYieldExpired     Timer = "yield_expired"
 	TimerNeverStarted     Timer = "never_started"
 	TimerCancelLapsed     Timer = "cancel_lapsed"
+	TimerDecisionLapsed   Timer = "decision_lapsed"
+	TimerRestart          Timer = "restart"
+	TimerPartOverdue      Timer = "part_overdue"
+	TimerStatus           Timer = "status"
 )
 
 // Values lists every Timer.
@@ -70,5 +79,6 @@ func (Timer) Values() []Timer {
 		TimerSendOverdue, TimerTurnExpired, TimerStopOverdue, TimerWaitExpired, TimerToolOverdue,
 		TimerEndOverdue, TimerStall, TimerIdle, TimerReconcileOverdue, TimerDecisionIgnored,
 		TimerRecoveryStale, TimerRetryOverdue, TimerYieldExpired, TimerNeverStarted, TimerCancelLapsed,
+		TimerDecisionLapsed, TimerRestart, TimerPartOverdue, TimerStatus,
 	}
 }

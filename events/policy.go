@@ -3,26 +3,44 @@ package events
 import (
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Policy holds the budgets and time limits of a turn. It is recorded when the
 // turn starts, so a later edit changes neither open turns nor history.
 type Policy struct {
 	MaxFinalizers int `json:"max_finalizers" toml:"max_finalizers"`
-	MaxContinues  int `json:"max_continues"  toml:"max_continues"`
-	MaxRetries    int `json:"max_retries"    toml:"max_retries"`
-	MaxSends      int `json:"max_sends"      toml:"max_sends"`
+	MaxContinues  int `json:"max_continues" toml:"max_continues"`
+	MaxRetries    int `json:"max_retries" toml:"max_retries"`
+	MaxUnasked    int `json:"max_unasked" toml:"max_unasked"`
+	MaxSends      int `json:"max_sends" toml:"max_sends"`
 
 	PromoteProgress bool    `json:"promote_progress" toml:"promote_progress"`
-	HonorSilence    bool    `json:"honor_silence"    toml:"honor_silence"`
-	OnStall         OnStall `json:"on_stall"         toml:"on_stall"`
+	HonorSilence    bool    `json:"honor_silence" toml:"honor_silence"`
+	OnStall         OnStall `json:"on_stall" toml:"on_stall"`
 
-	StallAfter Duration `json:"stall_after" toml:"stall_after"`
-	ActLimit   Duration `json:"act_limit"   toml:"act_limit"`
-	IdleLimit  Duration `json:"idle_limit"  toml:"idle_limit"`
-	ToolLimit  Duration `json:"tool_limit"  toml:"tool_limit"`
-	WaitLimit  Duration `json:"wait_limit"  toml:"wait_limit"`
-	TurnLimit  Duration `json:"turn_limit"  toml:"turn_limit"`
+	StallAfter      Duration `json:"stall_after" toml:"stall_after"`
+	StatusAfter     Duration `json:"status_after" toml:"status_after"`
+	ActLimit        Duration `json:"act_limit" toml:"act_limit"`
+	IdleLimit       Duration `json:"idle_limit" toml:"idle_limit"`
+	ToolLimit       Duration `json:"tool_limit" toml:"tool_limit"`
+	WorkerToolLimit Duration `json:"worker_tool_limit" toml:"worker_tool_limit"`
+	ResendLimit     Duration `json:"resend_limit" toml:"resend_limit"`
+	WaitLimit       Duration `json:"wait_limit" toml:"wait_limit"`
+	TurnLimit       Duration `json:"turn_limit" toml:"turn_limit"`
+}
+
+// DefaultMaxUnasked is the built-in budget of runs that no decision asked for.
+const DefaultMaxUnasked = 5
+
+// UnmarshalJSONFrom also reads a policy of log format 1. Of the keys that it
+// lacks, a limit of zero is off, but a budget of zero would refuse every run.
+func (p *Policy) UnmarshalJSONFrom(from *jsontext.Decoder) error {
+	type plain Policy
+	*p = Policy{MaxUnasked: DefaultMaxUnasked}
+	return json.UnmarshalDecode(from, (*plain)(p))
 }
 
 // OnStall says what follows a stall.

@@ -25,8 +25,8 @@ func ParseRequest(body []byte) (Request, error) {
 		if err := d.readEvent(e); err != nil {
 			return "", err
 		}
-		if e.Type == Tick {
-			return "", invalid(fType, "cannot be tick: only the service writes those")
+		if e.Type.ByService() {
+			return "", invalid(fType, "cannot be %s: only the service writes those", e.Type)
 		}
 		return e.Session, nil
 	})
@@ -82,7 +82,7 @@ func (d *Decoder) each(body []byte, limit int, read func() (session string, err 
 			first = session
 		} else if session != first {
 			mixed := Errorf(ErrMixedSessions, "session %q follows %q; send one request for each session", session, first)
-			mixed.Field = fieldNames[fSession]
+			mixed.Field = fSession.name
 			return "", mixed.InEvent(n)
 		}
 		n++

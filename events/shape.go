@@ -12,158 +12,116 @@ type Shape struct {
 	// Statuses and Kinds are the values that this type allows.
 	Statuses []Status
 	Kinds    []Kind
+	// Bounds holds the limits of the fields that have any.
+	Bounds map[string]Bounds
 }
 
-// ShapeOf returns the shape of an event type. One rule is not in it:
-// response.ended needs calls when its stop is tool_use.
+// Bounds limit a number, the bytes of a string or the members of an object.
+type Bounds struct {
+	// Most is 0 if there is no upper limit.
+	Least, Most int
+}
+
+// ShapeOf returns the shape of an event type. Two rules are not in it:
+// response.ended needs calls when its stop is tool_use, and part comes with parts.
 func ShapeOf(t Type) Shape {
-	i := slices.Index(types, t)
-	if i < 0 {
+	s := shapeOf(t)
+	if s == nil {
 		return Shape{}
 	}
-	s := shapes[i]
-	return Shape{s.required.names(), s.optional.names(), slices.Clone(s.statuses), slices.Clone(s.kinds)}
+	shape := Shape{Required: s.required.names(), Optional: s.optional.names(), Bounds: map[string]Bounds{}}
+	for _, status := range s.statuses {
+		shape.Statuses = append(shape.Statuses, Status(status))
+	}
+	for _, kind := range s.kinds {
+		shape.Kinds = append(shape.Kinds, Kind(kind))
+	}
+	for f := range (s.required | s.optional).all {
+		if f.least > 0 || f.most > 0 {
+			shape.Bounds[f.name] = Bounds{f.least, f.most}
+		}
+	}
+	return shape
 }
 
+// shape is the field table, turned around for one type of event.
 type shape struct {
 	of                 Type
 	required, optional fieldSet
-	statuses           []Status
-	kinds              []Kind
+	statuses, kinds    []string
 }
 
-// shapes are in the order of types.
 var shapes = func() (all []*shape) {
-	var (
-		tool      = setOf(fResponse, fName, fEffect)
-		send      = setOf(fAttempt, fResponse, fKind, fTo, fFinal, fText)
-		sendKinds = []Kind{KindText, KindReaction, KindNotice}
-		waitKinds = []Kind{KindApproval, KindQuestion, KindChild, KindCompaction}
-	)
-	byType := map[Type]*shape{
-		TurnStarted:    {optional: setOf(fExpect, fMode, fChat, fRuntime, fPolicy, fLabels)},
-		TurnCancelled:  {},
-		InputAdded:     {required: setOf(fInput)},
-		InputConsumed:  {required: setOf(fInput)},
-		InputRequeued:  {required: setOf(fInput)},
-		AttemptStarted: {required: setOf(fAttempt), optional: setOf(fPurpose, fModel, fDecision)},
-		AttemptEnded: {
-			required: setOf(fAttempt, fStatus), optional: setOf(fRetryable, fWillRetry, fError),
-			statuses: []Status{StatusOK, StatusError, StatusTimeout, StatusAborted, StatusYielded},
-		},
-		ResponseStarted: {required: setOf(fAttempt, fResponse)},
-		ResponseEnded:   {required: setOf(fAttempt, fResponse, fStop), optional: setOf(fCalls, fText, fUsage)},
-		ToolStarted:     {required: setOf(fAttempt, fCall), optional: tool},
-		ToolFinished: {
-			required: setOf(fAttempt, fCall, fStatus), optional: tool | setOf(fTerminal),
-			statuses: []Status{StatusOK, StatusError, StatusDeclined, StatusBackground},
-		},
-		SendStarted: {required: setOf(fSend), optional: send, kinds: sendKinds},
-		SendFinished: {
-			required: setOf(fSend, fStatus), optional: send | setOf(fRetryable, fReceipt), kinds: sendKinds,
-			statuses: []Status{StatusDelivered, StatusFailed, StatusPartial, StatusUnknown},
-		},
-		WaitStarted: {required: setOf(fWait), optional: setOf(fKind), kinds: waitKinds},
-		WaitEnded:   {required: setOf(fWait), optional: setOf(fKind), kinds: waitKinds},
-		Activity:    {},
-		Tick:        {},
-	}
-	for _, t := range types {
-		s := byType[t]
-		s.of, all = t, append(all, s)
-		s.required |= setOf(fType, fSession, fTurn)
-		s.optional |= setOf(fPosition, fAt, fTime, fMeta)
+	for _, t := range anyType {
+		s := &shape{of: t, statuses: narrowed[fStatus.name][t], kinds: narrowed[fKind.name][t]}
+		for _, f := range fields {
+			if slices.Contains(f.needed, t) {
+				s.required |= f.bit()
+			} else if slices.Contains(f.optional, t) {
+				s.optional |= f.bit()
+			}
+		}
+		all = append(all, s)
 	}
 	return all
 }()
 
-// field is an index into fieldNames.
-type field uint8
-
-const (
-	fType field = iota
-	fSession
-	fTurn
-	fPosition
-	fAt
-	fTime
-	fExpect
-	fMode
-	fChat
-	fRuntime
-	fPolicy
-	fLabels
-	fInput
-	fAttempt
-	fResponse
-	fCall
-	fSend
-	fWait
-	fPurpose
-	fModel
-	fDecision
-	fStop
-	fCalls
-	fUsage
-	fName
-	fEffect
-	fKind
-	fTo
-	fFinal
-	fText
-	fStatus
-	fTerminal
-	fRetryable
-	fWillRetry
-	fError
-	fReceipt
-	fMeta
-	fieldCount
-)
-
-var fieldNames = [fieldCount]string{
-	fType: "type", fSession: "session", fTurn: "turn", fPosition: "position", fAt: "at", fTime: "time",
-	fExpect: "expect", fMode: "mode", fChat: "chat", fRuntime: "runtime", fPolicy: "policy", fLabels: "labels",
-	fInput: "input", fAttempt: "attempt", fResponse: "response", fCall: "call", fSend: "send", fWait: "wait",
-	fPurpose: "purpose", fModel: "model", fDecision: "decision", fStop: "stop", fCalls: "calls", fUsage: "usage",
-	fName: "name", fEffect: "effect", fKind: "kind", fTo: "to", fFinal: "final", fText: "text",
-	fStatus: "status", fTerminal: "terminal", fRetryable: "retryable", fWillRetry: "will_retry",
-	fError: "error", fReceipt: "receipt", fMeta: "meta",
+func shapeOf(t Type) *shape {
+	if i := slices.Index(anyType, t); i >= 0 {
+		return shapes[i]
+	}
+	return nil
 }
 
-// fieldsByInitial is quicker than a map, since few names share a first letter.
-var fieldsByInitial = func() (sets [256]fieldSet) {
-	for f := range fieldCount {
-		sets[fieldNames[f][0]] |= 1 << f
+func (s *shape) valuesOf(f *field) []string {
+	switch f {
+	case fStatus:
+		return s.statuses
+	case fKind:
+		return s.kinds
+	default:
+		return f.values
 	}
-	return sets
+}
+
+// The fields that the decoder has to name.
+var (
+	fType, fSession, fTurn = fieldNamed([]byte("type")), fieldNamed([]byte("session")), fieldNamed([]byte("turn"))
+	fCalls, fPart, fParts  = fieldNamed([]byte("calls")), fieldNamed([]byte("part")), fieldNamed([]byte("parts"))
+	fStatus, fKind         = fieldNamed([]byte("status")), fieldNamed([]byte("kind"))
+)
+
+// fieldsByInitial is quicker than a map, since few names share a first letter.
+var fieldsByInitial = func() (byInitial [256][]*field) {
+	for _, f := range fields {
+		byInitial[f.name[0]] = append(byInitial[f.name[0]], f)
+	}
+	return byInitial
 }()
 
-func fieldNamed(name []byte) (field, bool) {
+// fieldNamed returns nil for a name that no field has.
+func fieldNamed(name []byte) *field {
 	if len(name) > 0 {
-		for f := range fieldsByInitial[name[0]].all {
-			if fieldNames[f] == string(name) {
-				return f, true
+		for _, f := range fieldsByInitial[name[0]] {
+			if f.name == string(name) {
+				return f
 			}
 		}
 	}
-	return 0, false
+	return nil
 }
 
+// fieldSet has a bit for each of at most maxFields fields.
 type fieldSet uint64
 
-func setOf(fields ...field) fieldSet {
-	var s fieldSet
-	for _, f := range fields {
-		s |= 1 << f
-	}
-	return s
-}
+const maxFields = 64
 
-func (s fieldSet) has(f field) bool { return s&(1<<f) != 0 }
+func (f *field) bit() fieldSet { return 1 << f.index }
 
-func (s fieldSet) all(yield func(field) bool) {
-	for s != 0 && yield(field(bits.TrailingZeros64(uint64(s)))) {
+func (s fieldSet) has(f *field) bool { return s&f.bit() != 0 }
+
+func (s fieldSet) all(yield func(*field) bool) {
+	for s != 0 && yield(fields[bits.TrailingZeros64(uint64(s))]) {
 		s &= s - 1
 	}
 }
@@ -171,7 +129,7 @@ func (s fieldSet) all(yield func(field) bool) {
 func (s fieldSet) names() []string {
 	var names []string
 	for f := range s.all {
-		names = append(names, fieldNames[f])
+		names = append(names, f.name)
 	}
 	return names
 }

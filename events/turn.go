@@ -8,8 +8,10 @@ type Turn struct {
 	Session string `json:"session"`
 	Turn    string `json:"turn"`
 
+	Phase    Phase    `json:"phase"`
 	Delivery Delivery `json:"delivery"`
-	// Outcome and Reason are those of the close, and empty while the turn is open.
+	// Outcome and Reason say how the turn ended for the user. They are those of
+	// the close unless more happened after it, and empty while a reply is owed.
 	Outcome  Outcome   `json:"outcome" nullable:"true"`
 	Reason   Reason    `json:"reason,omitzero"`
 	Findings []Finding `json:"findings"`
@@ -20,6 +22,7 @@ type Turn struct {
 	Expect  Expect            `json:"expect"`
 	Mode    Mode              `json:"mode"`
 	Chat    Chat              `json:"chat"`
+	Address string            `json:"address,omitzero"`
 	Policy  string            `json:"policy,omitzero"`
 	Labels  map[string]string `json:"labels,omitempty"`
 

@@ -12,6 +12,7 @@ type Attempt struct {
 	ID      string
 	Purpose events.Purpose
 	Model   string
+	Worker  string
 	State   events.State
 	// Start is its first mention, and End where it ended or was counted as ended.
 	Start, End int
@@ -104,7 +105,7 @@ func (t *Turn) mentionAttempt(e *events.Event) *Attempt {
 	if a := t.attempts.get(e.Attempt); a != nil {
 		return a
 	}
-	a := &Attempt{ID: e.Attempt, Purpose: e.Purpose, Model: e.Model, State: fsm.Initial, Start: t.position}
+	a := &Attempt{ID: e.Attempt, Purpose: e.Purpose, Model: e.Model, Worker: e.Worker, State: fsm.Initial, Start: t.position}
 	t.attempts.add(a.ID, a)
 
 	asked := t.askedFor()

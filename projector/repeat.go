@@ -11,7 +11,7 @@ func (t *Turn) Repeats(e *events.Event) (position int, repeat bool) {
 
 func (t *Turn) firstSaid(e *events.Event) int {
 	switch e.Type {
-	case events.Tick:
+	case events.Tick, events.WorkerLost:
 	case events.TurnStarted:
 		return min(t.position, 1)
 	case events.TurnCancelled:

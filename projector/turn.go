@@ -161,7 +161,7 @@ func (t *Turn) applyEvent(e *events.Event) error {
 	t.source.note(e)
 
 	switch e.Type {
-	case events.Tick:
+	case events.Tick, events.WorkerLost:
 		return nil
 	case events.TurnStarted:
 		t.start(e)

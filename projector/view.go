@@ -11,7 +11,7 @@ import (
 func (t *Turn) View() events.Turn {
 	v := events.Turn{
 		Session: t.Key.Session, Turn: t.Key.Turn,
-		Delivery: t.Delivery(), Findings: append([]events.Finding{}, t.findings...),
+		Phase: events.PhaseRunning, Delivery: t.Delivery(), Findings: append([]events.Finding{}, t.findings...),
 		Runtime: t.Runtime, Expect: t.Expect, Mode: t.Mode, Chat: t.Chat, Policy: t.policyName, Labels: t.labels,
 		Started: t.Started, Updated: t.Now, Events: t.position, Posts: t.delivery.posts,
 		Attempts:  make([]events.Attempt, 0, len(t.attempts.list)),
@@ -20,7 +20,7 @@ func (t *Turn) View() events.Turn {
 		Caveats: slices.Clone(t.source.caveats), Uncertain: slices.Clone(t.source.uncertain),
 	}
 	if d := t.Close; d != nil {
-		v.Outcome, v.Reason, v.Closed = d.Outcome, d.Reason, d.Time
+		v.Phase, v.Outcome, v.Reason, v.Closed = events.PhaseClosed, d.Outcome, d.Reason, d.Time
 	}
 	if r := t.Reply; r != nil {
 		v.Reply = &events.Reply{Attempt: r.AttemptID(), Send: r.ID, Position: r.Start, Promoted: r.Promoted != ""}

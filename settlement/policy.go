@@ -16,7 +16,7 @@ import (
 // DefaultPolicy returns the built-in policy.
 func DefaultPolicy() events.Policy {
 	return events.Policy{
-		MaxFinalizers: 2, MaxContinues: 1, MaxRetries: 1, MaxSends: 8,
+		MaxFinalizers: 2, MaxContinues: 1, MaxRetries: 1, MaxUnasked: events.DefaultMaxUnasked, MaxSends: 8,
 		PromoteProgress: true, OnStall: events.OnStallAlert,
 		StallAfter: events.Duration(45 * time.Second),
 		ActLimit:   events.Duration(2 * time.Minute),

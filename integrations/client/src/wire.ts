@@ -16,23 +16,24 @@ type Shaped<R extends keyof EventFields, O extends keyof EventFields> = {
 
 /** An event, with the fields that its type requires and allows. */
 export type TurnEvent =
-  | (Shaped<"type" | "session" | "turn", "position" | "at" | "time" | "expect" | "mode" | "chat" | "runtime" | "policy" | "labels" | "meta"> & { type: "turn.started" })
+  | (Shaped<"type" | "session" | "turn", "position" | "at" | "time" | "expect" | "mode" | "chat" | "runtime" | "policy" | "labels" | "address" | "worker" | "meta"> & { type: "turn.started" })
   | (Shaped<"type" | "session" | "turn", "position" | "at" | "time" | "meta"> & { type: "turn.cancelled" })
-  | (Shaped<"type" | "session" | "turn" | "input", "position" | "at" | "time" | "meta"> & { type: "input.added" })
-  | (Shaped<"type" | "session" | "turn" | "input", "position" | "at" | "time" | "meta"> & { type: "input.consumed" })
-  | (Shaped<"type" | "session" | "turn" | "input", "position" | "at" | "time" | "meta"> & { type: "input.requeued" })
-  | (Shaped<"type" | "session" | "turn" | "attempt", "position" | "at" | "time" | "purpose" | "model" | "decision" | "meta"> & { type: "attempt.started" })
-  | (Shaped<"type" | "session" | "turn" | "attempt" | "status", "position" | "at" | "time" | "retryable" | "will_retry" | "error" | "meta"> & { type: "attempt.ended"; status: "ok" | "error" | "timeout" | "aborted" | "yielded" })
-  | (Shaped<"type" | "session" | "turn" | "attempt" | "response", "position" | "at" | "time" | "meta"> & { type: "response.started" })
-  | (Shaped<"type" | "session" | "turn" | "attempt" | "response" | "stop", "position" | "at" | "time" | "calls" | "usage" | "text" | "meta"> & { type: "response.ended" })
-  | (Shaped<"type" | "session" | "turn" | "attempt" | "call", "position" | "at" | "time" | "response" | "name" | "effect" | "meta"> & { type: "tool.started" })
-  | (Shaped<"type" | "session" | "turn" | "attempt" | "call" | "status", "position" | "at" | "time" | "response" | "name" | "effect" | "terminal" | "meta"> & { type: "tool.finished"; status: "ok" | "error" | "declined" | "background" })
-  | (Shaped<"type" | "session" | "turn" | "send", "position" | "at" | "time" | "attempt" | "response" | "kind" | "to" | "final" | "text" | "meta"> & { type: "send.started"; kind?: "text" | "reaction" | "notice" | undefined })
-  | (Shaped<"type" | "session" | "turn" | "send" | "status", "position" | "at" | "time" | "attempt" | "response" | "kind" | "to" | "final" | "text" | "retryable" | "receipt" | "meta"> & { type: "send.finished"; status: "delivered" | "failed" | "partial" | "unknown"; kind?: "text" | "reaction" | "notice" | undefined })
-  | (Shaped<"type" | "session" | "turn" | "wait", "position" | "at" | "time" | "kind" | "meta"> & { type: "wait.started"; kind?: "approval" | "question" | "child" | "compaction" | undefined })
-  | (Shaped<"type" | "session" | "turn" | "wait", "position" | "at" | "time" | "kind" | "meta"> & { type: "wait.ended"; kind?: "approval" | "question" | "child" | "compaction" | undefined })
+  | (Shaped<"type" | "session" | "turn" | "input", "position" | "at" | "time" | "address" | "meta"> & { type: "input.added" })
+  | (Shaped<"type" | "session" | "turn" | "input", "position" | "at" | "time" | "address" | "meta"> & { type: "input.consumed" })
+  | (Shaped<"type" | "session" | "turn" | "input", "position" | "at" | "time" | "address" | "meta"> & { type: "input.requeued" })
+  | (Shaped<"type" | "session" | "turn" | "attempt", "position" | "at" | "time" | "worker" | "purpose" | "model" | "decision" | "refused" | "meta"> & { type: "attempt.started" })
+  | (Shaped<"type" | "session" | "turn" | "attempt" | "status", "position" | "at" | "time" | "refused" | "retryable" | "will_retry" | "error" | "meta"> & { type: "attempt.ended"; status: "ok" | "error" | "timeout" | "aborted" | "yielded" })
+  | (Shaped<"type" | "session" | "turn" | "attempt" | "response", "position" | "at" | "time" | "refused" | "meta"> & { type: "response.started" })
+  | (Shaped<"type" | "session" | "turn" | "attempt" | "response" | "stop", "position" | "at" | "time" | "refused" | "calls" | "usage" | "text" | "meta"> & { type: "response.ended" })
+  | (Shaped<"type" | "session" | "turn" | "attempt" | "call", "position" | "at" | "time" | "response" | "refused" | "name" | "effect" | "detached" | "meta"> & { type: "tool.started" })
+  | (Shaped<"type" | "session" | "turn" | "attempt" | "call" | "status", "position" | "at" | "time" | "response" | "refused" | "name" | "effect" | "detached" | "terminal" | "meta"> & { type: "tool.finished"; status: "ok" | "error" | "declined" | "background" })
+  | (Shaped<"type" | "session" | "turn" | "send", "position" | "at" | "time" | "address" | "worker" | "attempt" | "response" | "decision" | "refused" | "kind" | "to" | "final" | "text" | "part" | "parts" | "replaces" | "meta"> & { type: "send.started"; kind?: "text" | "reaction" | "notice" | "draft" | undefined })
+  | (Shaped<"type" | "session" | "turn" | "send" | "status", "position" | "at" | "time" | "address" | "worker" | "attempt" | "response" | "decision" | "refused" | "kind" | "to" | "final" | "text" | "part" | "parts" | "replaces" | "retryable" | "retry_after" | "receipt" | "meta"> & { type: "send.finished"; status: "delivered" | "failed" | "partial" | "unknown" | "bounced" | "retracted"; kind?: "text" | "reaction" | "notice" | "draft" | undefined })
+  | (Shaped<"type" | "session" | "turn" | "wait", "position" | "at" | "time" | "detached" | "kind" | "meta"> & { type: "wait.started"; kind?: "approval" | "question" | "child" | "compaction" | "queued" | undefined })
+  | (Shaped<"type" | "session" | "turn" | "wait", "position" | "at" | "time" | "detached" | "kind" | "meta"> & { type: "wait.ended"; kind?: "approval" | "question" | "child" | "compaction" | "queued" | undefined })
   | (Shaped<"type" | "session" | "turn", "position" | "at" | "time" | "meta"> & { type: "activity" })
-  | (Shaped<"type" | "session" | "turn", "position" | "at" | "time" | "meta"> & { type: "tick" });
+  | (Shaped<"type" | "session" | "turn", "position" | "at" | "time" | "meta"> & { type: "tick" })
+  | (Shaped<"type" | "session" | "turn" | "worker", "position" | "at" | "time" | "meta"> & { type: "worker.lost" });
 
 /** One line of a turn's log. */
 export type LogRecord = TurnEvent | (Decision & { type: "decision" }) | (Mark & { type: "mark" });
@@ -121,6 +122,8 @@ export type Decision = {
   runtime?: string | undefined;
   kind: DecisionKind;
   reason: Reason;
+  /** Rule names the row of the rules or timers that made the decision. */
+  rule?: string | undefined;
   /** Outcome is set on a close. */
   outcome?: Outcome | undefined;
   time: string;
@@ -130,11 +133,19 @@ export type Decision = {
   attempt?: string | undefined;
   send?: string | undefined;
   input?: string | undefined;
-  /** After is the earliest time to carry out a resend. */
+  /** Work lists a continue's calls whose result is unknown, or the work that a follow_up is to report on. */
+  work?: Work[] | undefined;
+  /** After is the earliest time to make the send that the decision asks for. */
   after?: string | undefined;
-  /** Text is what a deliver sends, and TextFrom the event that it comes from. */
+  /** Address is where that send goes, and Replaces the draft that it can take over. */
+  address?: string | undefined;
+  replaces?: string | undefined;
+  /** Receipt is the channel's id for the draft to take over or retract. */
+  receipt?: string | undefined;
+  /** Text is what a deliver sends, and TextFrom the event that it comes from. TextOffset counts the bytes of that event's text which the user already has. */
   text?: string | undefined;
   text_from?: number | undefined;
+  text_offset?: number | undefined;
   /** Sent is what the user has already been told, so that a finalize or continue need not repeat it. SentFrom holds the events it comes from. */
   sent?: string[] | undefined;
   sent_from?: number[] | undefined;
@@ -159,6 +170,9 @@ export type DecisionKind =
   | "retry"
   | "reconcile"
   | "requeue"
+  | "retract"
+  | "follow_up"
+  | "status"
   | "alert"
   | "close";
 
@@ -211,6 +225,10 @@ export type EventFields = {
   runtime?: string | undefined;
   policy?: string | undefined;
   labels?: Record<string, string> | undefined;
+  /** Address is the thread or topic of a turn, an input or a send, in the runtime's own terms. */
+  address?: string | undefined;
+  /** Worker names a process that sends heartbeats, so that its loss can be noticed. */
+  worker?: string | undefined;
   input?: string | undefined;
   attempt?: string | undefined;
   response?: string | undefined;
@@ -219,23 +237,34 @@ export type EventFields = {
   wait?: string | undefined;
   purpose?: Purpose | undefined;
   model?: string | undefined;
-  /** Decision is the number of the decision that an attempt carries out. Naming one makes attempt.started a claim. */
+  /** Decision is the number of the decision that an attempt or a send carries out. */
   decision?: number | undefined;
+  /** Refused is true on the first mention of an attempt that was not to run. The service sets it. */
+  refused?: boolean | undefined;
   stop?: Stop | undefined;
   /** Calls is how many tools and sends the response asked for. */
   calls?: number | undefined;
   usage?: Usage | undefined;
   name?: string | undefined;
   effect?: Effect | undefined;
+  /** Detached marks background work, or a child, whose end owes the user no report. */
+  detached?: boolean | undefined;
   kind?: Kind | undefined;
   to?: To | undefined;
   /** Final is true for an answer, false for progress and nil for an unmarked send. */
   final?: boolean | undefined;
   /** Text is what a send says, or a response's answer text without reasoning. */
   text?: string | undefined;
+  /** Part numbers a send from 1 among the Parts that one text was cut into. */
+  part?: number | undefined;
+  parts?: number | undefined;
+  /** Replaces names the draft that a send takes over. */
+  replaces?: string | undefined;
   status?: Status | undefined;
   terminal?: boolean | undefined;
   retryable?: boolean | undefined;
+  /** RetryAfter is how many seconds the channel asked the sender to wait. */
+  retry_after?: float64 | undefined;
   will_retry?: boolean | undefined;
   error?: string | undefined;
   receipt?: string | undefined;
@@ -268,8 +297,10 @@ export type Finding =
   | "duplicate_reply"
   | "early_release"
   | "failed_after_final"
+  | "false_notice"
   | "needless_attempt"
-  | "stalled";
+  | "stalled"
+  | "wrong_address";
 
 /** ImportAnswer is the reply to an import request. */
 export type ImportAnswer = {
@@ -284,15 +315,17 @@ export type Key = {
   turn: string;
 };
 
-/** Kind is the kind of a send (the first three) or of a wait (the rest). */
+/** Kind is the kind of a send (the first four) or of a wait (the rest). */
 export type Kind =
   | "text"
   | "reaction"
   | "notice"
+  | "draft"
   | "approval"
   | "question"
   | "child"
-  | "compaction";
+  | "compaction"
+  | "queued";
 
 /** LogPage is one page of a turn's log. Next is empty on the last. */
 export type LogPage = {
@@ -315,6 +348,7 @@ export type Mark = {
   attempt?: string | undefined;
   send?: string | undefined;
   status?: Status | undefined;
+  outcome?: Outcome | undefined;
   policy?: Policy | undefined;
 };
 
@@ -326,6 +360,9 @@ export type MarkKind =
   | "promote"
   | "reopen"
   | "end"
+  | "adopt"
+  | "revive"
+  | "outcome"
   | "timer"
   | "imported";
 
@@ -362,19 +399,37 @@ export type PendingQuery = Paging & {
   runtime?: string | undefined;
 };
 
+/** Phase is where a turn's machine stands: what the turn is waiting for. */
+export type Phase =
+  | "starting"
+  | "queued"
+  | "running"
+  | "sending"
+  | "reconciling"
+  | "delivering"
+  | "recovering"
+  | "retrying"
+  | "yielded"
+  | "settling"
+  | "closed";
+
 /** Policy holds the budgets and time limits of a turn. It is recorded when the turn starts, so a later edit changes neither open turns nor history. */
 export type Policy = {
   max_finalizers: number;
   max_continues: number;
   max_retries: number;
+  max_unasked: number;
   max_sends: number;
   promote_progress: boolean;
   honor_silence: boolean;
   on_stall: OnStall;
   stall_after: string;
+  status_after: string;
   act_limit: string;
   idle_limit: string;
   tool_limit: string;
+  worker_tool_limit: string;
+  resend_limit: string;
   wait_limit: string;
   turn_limit: string;
 };
@@ -396,7 +451,8 @@ export type Purpose =
   | "main"
   | "retry"
   | "continue"
-  | "finalizer";
+  | "finalizer"
+  | "follow_up";
 
 /** What each query takes and returns. */
 export type Queries = {
@@ -447,7 +503,22 @@ export type Reason =
   | "unmarked_last"
   | "reaction"
   | "not_owed"
-  | "cancelled";
+  | "cancelled"
+  | "already_running"
+  | "would_repeat"
+  | "too_many_runs"
+  | "worker_lost"
+  | "restarted"
+  | "looping"
+  | "wrong_address"
+  | "steered"
+  | "rest"
+  | "unsent"
+  | "work_ended"
+  | "quiet"
+  | "abandoned"
+  | "bounced"
+  | "piece";
 
 /** Reply points at the send that answered a turn. */
 export type Reply = {
@@ -482,7 +553,9 @@ export type Status =
   | "delivered"
   | "failed"
   | "partial"
-  | "unknown";
+  | "unknown"
+  | "bounced"
+  | "retracted";
 
 /** Stop says why a response ended. */
 export type Stop =
@@ -523,7 +596,11 @@ export type Timer =
   | "retry_overdue"
   | "yield_expired"
   | "never_started"
-  | "cancel_lapsed";
+  | "cancel_lapsed"
+  | "decision_lapsed"
+  | "restart"
+  | "part_overdue"
+  | "status";
 
 /** To is where a send goes. */
 export type To =
@@ -534,8 +611,9 @@ export type To =
 export type Turn = {
   session: string;
   turn: string;
+  phase: Phase;
   delivery: Delivery;
-  /** Outcome and Reason are those of the close, and empty while the turn is open. */
+  /** Outcome and Reason say how the turn ended for the user. They are those of the close unless more happened after it, and empty while a reply is owed. */
   outcome: Outcome | null;
   reason?: Reason | undefined;
   findings: Finding[];
@@ -545,6 +623,7 @@ export type Turn = {
   expect: Expect;
   mode: Mode;
   chat: Chat;
+  address?: string | undefined;
   policy?: string | undefined;
   labels?: Record<string, string> | undefined;
   started: string;
@@ -595,10 +674,21 @@ export type EventType =
   | "wait.started"
   | "wait.ended"
   | "activity"
-  | "tick";
+  | "tick"
+  | "worker.lost";
 
 /** Usage counts a provider's tokens. */
 export type Usage = {
   input_tokens: number;
   output_tokens: number;
+};
+
+/** Work names a tool call, or a wait for a child. */
+export type Work = {
+  attempt?: string | undefined;
+  call?: string | undefined;
+  wait?: string | undefined;
+  name?: string | undefined;
+  /** Status is how a call ended, if that is known. */
+  status?: Status | undefined;
 };

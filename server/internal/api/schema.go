@@ -13,8 +13,8 @@ import (
 )
 
 // EventSchema returns the JSON Schema of one event. It describes the plain
-// spelling: the service also reads listed values in any letter case, and null
-// for a field that is left out.
+// spelling: the service also reads listed values in any letter case, an integer
+// as an id, and null for a field that is left out.
 func EventSchema() ([]byte, error) {
 	schema := eventSchema(newSchemas())
 	schema.Title = "Turnkeeper event"
@@ -42,8 +42,8 @@ func eventSchema(s schemas) *huma.Schema {
 		case events.ResponseEnded:
 			toolUse := &huma.Schema{Properties: map[string]*huma.Schema{"stop": {Const: events.StopToolUse}}}
 			one.Extensions = map[string]any{"if": toolUse, "then": &huma.Schema{Required: []string{"calls"}}}
-		case events.Tick:
-			one.Description = "Only the service writes a tick. It appears in logs, and cannot be submitted."
+		case events.Tick, events.WorkerLost:
+			one.Description = "Only the service writes this event. It appears in logs, and cannot be submitted."
 		default:
 		}
 		schema.OneOf = append(schema.OneOf, one)
@@ -52,32 +52,45 @@ func eventSchema(s schemas) *huma.Schema {
 }
 
 func eventField(s schemas, t events.Type, field reflect.StructField) *huma.Schema {
-	schema := s.inline(field.Type)
+	schema, shape := s.inline(field.Type), events.ShapeOf(t)
 	switch field.Name {
 	case "type":
 		schema.Enum, schema.Const = nil, t
 	case "status":
-		schema.Enum = enumOf(reflect.ValueOf(events.ShapeOf(t).Statuses))
+		schema.Enum = enumOf(reflect.ValueOf(shape.Statuses))
 	case "kind":
-		schema.Enum = enumOf(reflect.ValueOf(events.ShapeOf(t).Kinds))
-	case "session", "turn", "input", "attempt", "response", "call", "send", "wait":
-		schema.MinLength, schema.MaxLength = new(1), new(events.MaxIDBytes)
-	case "runtime", "policy", "model", "name":
-		schema.MaxLength = new(events.MaxIDBytes)
-	case "text", "error":
-		schema.MaxLength = new(events.MaxTextBytes)
-	case "labels":
-		schema.MaxProperties = new(events.MaxLabels)
-	case "calls":
+		schema.Enum = enumOf(reflect.ValueOf(shape.Kinds))
+	case "calls", "retry_after":
 		schema.Minimum = new(0.0)
-	case "decision":
-		schema.Minimum = new(1.0)
 	case "usage":
 		schema.Required = nil
-	case "position", "at":
+	case "position", "at", "refused":
 		schema.ReadOnly = true
 	}
+	if bounds, ok := shape.Bounds[field.Name]; ok {
+		bound(schema, bounds)
+	}
 	return schema
+}
+
+func bound(schema *huma.Schema, b events.Bounds) {
+	var least, most *int
+	if b.Least > 0 {
+		least = &b.Least
+	}
+	if b.Most > 0 {
+		most = &b.Most
+	}
+	switch schema.Type {
+	case huma.TypeString:
+		schema.MinLength, schema.MaxLength = least, most
+	case huma.TypeObject:
+		schema.MaxProperties = most
+	default:
+		if schema.Minimum = new(float64(b.Least)); most != nil {
+			schema.Maximum = new(float64(b.Most))
+		}
+	}
 }
 
 // schemas is huma's registry, taught the wire vocabulary: a type with a Values

@@ -28,7 +28,7 @@ func TestCheckedInDocumentsMatchTheSource(t *testing.T) {
 			}
 		}
 		if got, _ := os.ReadFile(path); !bytes.Equal(bytes.ReplaceAll(got, []byte("\r"), nil), want) {
-			t.Errorf("docs/%s is out of date; run: go test ./internal/api -run Documents -update", name)
+			t.Errorf("docs/%s is out of date; run: go test ./server/internal/api -run Documents -update", name)
 		}
 	}
 }
