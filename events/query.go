@@ -4,14 +4,21 @@ import "time"
 
 // Filter selects turns. Every field that is set must match.
 type Filter struct {
-	Session  string   `json:"session,omitzero"`
-	Runtime  string   `json:"runtime,omitzero"`
-	Delivery Delivery `json:"delivery,omitzero"`
-	Outcome  Outcome  `json:"outcome,omitzero"`
-	Finding  Finding  `json:"finding,omitzero"`
+	// Search is found, as whole words, in a turn's ids, address or labels.
+	Search    string   `json:"search,omitzero"`
+	Session   string   `json:"session,omitzero"`
+	Runtime   string   `json:"runtime,omitzero"`
+	Delivery  Delivery `json:"delivery,omitzero"`
+	Outcome   Outcome  `json:"outcome,omitzero"`
+	Finding   Finding  `json:"finding,omitzero"`
+	Fault     Fault    `json:"fault,omitzero"`
+	Attention *bool    `json:"attention,omitzero"`
 	// Label holds "key=value" pairs, or bare keys that match any value.
 	Label []string `json:"label,omitempty"`
-	Open  *bool    `json:"open,omitzero"`
+	// Open selects the turns that are going on now, and Unfinished the history
+	// whose record ends before it has an outcome.
+	Open       *bool `json:"open,omitzero"`
+	Unfinished *bool `json:"unfinished,omitzero"`
 	// Since (inclusive) and Until (exclusive) bound when the turn started.
 	Since time.Time `json:"since,omitzero"`
 	Until time.Time `json:"until,omitzero"`
@@ -93,14 +100,20 @@ type CountsQuery struct {
 }
 
 // Counts are the totals over a set of turns. A turn counts once under each of
-// its findings and each of its attempts' models.
+// its faults and findings, and each of its attempts' models.
 type Counts struct {
-	Turns    int             `json:"turns"`
-	Open     int             `json:"open"`
-	Outcomes map[Outcome]int `json:"outcomes"`
-	Findings map[Finding]int `json:"findings"`
-	Runtimes map[string]int  `json:"runtimes"`
-	Models   map[string]int  `json:"models"`
+	Turns int `json:"turns"`
+	// Open, Unfinished and Outcomes add up to Turns.
+	Open       int             `json:"open"`
+	Unfinished int             `json:"unfinished"`
+	Outcomes   map[Outcome]int `json:"outcomes"`
+	// Attention counts the turns that need it, and Faulty those with any fault.
+	Attention int             `json:"attention"`
+	Faulty    int             `json:"faulty"`
+	Faults    map[Fault]int   `json:"faults"`
+	Findings  map[Finding]int `json:"findings"`
+	Runtimes  map[string]int  `json:"runtimes"`
+	Models    map[string]int  `json:"models"`
 	// Buckets are in time order. Empty ones are left out.
 	Buckets []Bucket `json:"buckets,omitempty"`
 }
@@ -109,6 +122,8 @@ type Counts struct {
 type Bucket struct {
 	Start    time.Time       `json:"start"`
 	Turns    int             `json:"turns"`
+	Open     int             `json:"open"`
+	Faulty   int             `json:"faulty"`
 	Outcomes map[Outcome]int `json:"outcomes"`
 }
 

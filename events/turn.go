@@ -15,6 +15,12 @@ type Turn struct {
 	Outcome  Outcome   `json:"outcome" nullable:"true"`
 	Reason   Reason    `json:"reason,omitzero"`
 	Findings []Finding `json:"findings"`
+	// Faults are the ways in which the user was let down, the worst first, and
+	// Cause explains that one. Attention is true if there is a fault, or if a
+	// live turn is stuck. See [Turn.Judge].
+	Faults    []Fault `json:"faults"`
+	Cause     string  `json:"cause,omitzero"`
+	Attention bool    `json:"attention,omitzero"`
 	// Reply is the send that counts as the turn's reply.
 	Reply *Reply `json:"reply,omitzero"`
 
@@ -54,7 +60,7 @@ type Turn struct {
 // Key returns the turn's name.
 func (t *Turn) Key() Key { return Key{t.Session, t.Turn} }
 
-// Open reports whether the turn has yet to close.
+// Open reports whether the turn has no outcome. History can end so; see [Turn.Live].
 func (t *Turn) Open() bool { return t.Outcome == "" }
 
 // Reply points at the send that answered a turn.

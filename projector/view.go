@@ -38,6 +38,7 @@ func (t *Turn) View() events.Turn {
 	for i := range v.Decisions {
 		v.Decisions[i] = t.Decision(i + 1)
 	}
+	v.Judge()
 	return v
 }
 

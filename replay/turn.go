@@ -29,8 +29,12 @@ type Turn struct {
 
 func newTurn(key events.Key) *Turn { return &Turn{Key: key, state: projector.New(key)} }
 
-// View returns the turn as queries show it.
-func (t *Turn) View() events.Turn { return t.state.View() }
+// View returns the turn as queries show it, judged as a recording that is over.
+func (t *Turn) View() events.Turn {
+	view := t.state.View()
+	view.JudgeRecording()
+	return view
+}
 
 // Views yields the view of each turn.
 func Views(turns []*Turn) iter.Seq[events.Turn] {

@@ -19,7 +19,7 @@ import (
 func auditCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "audit",
-		Usage:     "list the recorded turns that double-posted, went silent, were released early or stalled",
+		Usage:     "list the recorded turns that double-posted, got no reply, were released early or stalled",
 		ArgsUsage: "PATH...",
 		Description: `Reads files and whole folders, in any mix of the formats that replay reads, with no server.
 Exits with 1 if it found faults. Otherwise it exits with 2 if a file could not be read.
@@ -74,13 +74,7 @@ func runAudit(ctx context.Context, cmd *cli.Command) error {
 func printAudit(w io.Writer, report *audit.Report) error {
 	out, style := bufio.NewWriter(w), terminal.StyleFor(w)
 	for _, e := range report.Listed {
-		faults := make([]string, len(e.Faults))
-		for i, f := range e.Faults {
-			if faults[i] = string(f); slices.Contains(e.Uncertain, events.Finding(f)) {
-				faults[i] += " (possible)"
-			}
-		}
-		fmt.Fprintf(out, "%s  turn %s of session %s\n  %s\n", style.Bad(strings.Join(faults, ", ")),
+		fmt.Fprintf(out, "%s  turn %s of session %s\n  %s\n", style.Bad(terminal.Faults(&e.Turn)),
 			terminal.Safe(e.Turn.Turn), terminal.Safe(e.Session), terminal.Safe(e.Cause))
 		for _, caveat := range e.Caveats {
 			fmt.Fprintf(out, "  Note: %s\n", terminal.Safe(caveat))
@@ -93,9 +87,11 @@ func printAudit(w io.Writer, report *audit.Report) error {
 
 func printAuditTotals(w io.Writer, report *audit.Report) {
 	var counts []string
-	for _, f := range audit.Fault("").Values() {
-		counts = append(counts, fmt.Sprintf("%d %s", report.Count(f), f))
+	for _, f := range events.Fault("").Values() {
+		if n := report.Count(f); n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, f))
+		}
 	}
-	fmt.Fprintf(w, "Read %s.\n%s with faults: %s.\nSpent %s; wasted %s.\n", describeCoverage(report.Turns, report.Coverage),
-		terminal.Count(len(report.Listed), "turn"), strings.Join(counts, ", "), terminal.Cost(report.Spent), terminal.Cost(report.Wasted))
+	fmt.Fprintf(w, "Read %s.\n%s with faults%s.\nSpent %s; wasted %s.\n", describeCoverage(report.Turns, report.Coverage),
+		terminal.Count(len(report.Listed), "turn"), strings.TrimSuffix(": "+strings.Join(counts, ", "), ": "), terminal.Cost(report.Spent), terminal.Cost(report.Wasted))
 }

@@ -270,10 +270,10 @@ func TestAnExportMovesToAnotherPartitionCountUnchanged(t *testing.T) {
 	to := operator{t, servertest.Serve(t, "--partitions", "3").NATSURL()}
 	to.says(to.pipe(export, "import", "-"), "; 0 there already")
 
-	// History differs from a live turn only in this.
-	asHistory := strings.NewReplacer(`"pending":true,`, "", `,"imported":true`, "")
+	// History differs from a live turn only in this, and so in its verdict.
+	live := regexp.MustCompile(`"pending":true,|,"imported":true|"faults":\[.*?\],|"cause":".*?",|"attention":true,`)
 	turns := func(o operator) string {
-		return strings.Join(slices.Sorted(strings.Lines(asHistory.Replace(o.run("turns", "--all", "--json")))), "")
+		return strings.Join(slices.Sorted(strings.Lines(live.ReplaceAllString(o.run("turns", "--all", "--json"), ""))), "")
 	}
 	to.same("the turns", turns(to), turns(from))
 	to.same("pending decisions", to.run("turns", "--pending"), "")

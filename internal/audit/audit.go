@@ -23,9 +23,7 @@ type Report struct {
 
 // Entry is one turn with a fault.
 type Entry struct {
-	File   string  `json:"file"`
-	Faults []Fault `json:"faults"`
-	Cause  string  `json:"cause"`
+	File string `json:"file"`
 	// Command shows the turn. The caller fills it in.
 	Command string `json:"command"`
 	events.Turn
@@ -73,10 +71,10 @@ func Run(in Input, o replay.Options) Report {
 func accountOf(path string, t *replay.Turn, v *events.Turn, keepLog bool) account {
 	a := account{
 		id: identify(v), events: v.Events, caveats: len(v.Caveats),
-		running: isRunning(v), updated: v.Updated, spent: v.Spent, wasted: v.Wasted,
+		running: v.Working(), updated: v.Updated, spent: v.Spent, wasted: v.Wasted,
 	}
-	if faults, cause := diagnose(v); len(faults) > 0 {
-		a.entry = &Entry{File: path, Faults: faults, Cause: cause, Turn: *v}
+	if len(v.Faults) > 0 {
+		a.entry = &Entry{File: path, Turn: *v}
 		if keepLog {
 			a.entry.Replayed = t
 		}
@@ -98,7 +96,7 @@ func (a account) better(b account) bool {
 }
 
 // Count returns how many of the listed turns have a fault.
-func (r *Report) Count(f Fault) (n int) {
+func (r *Report) Count(f events.Fault) (n int) {
 	for _, e := range r.Listed {
 		if slices.Contains(e.Faults, f) {
 			n++

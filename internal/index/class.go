@@ -20,6 +20,9 @@ type class struct {
 	Delivery  events.Delivery  `json:"delivery"`
 	Outcome   events.Outcome   `json:"outcome"`
 	Findings  []events.Finding `json:"findings"`
+	Faults    []events.Fault   `json:"faults"`
+	Attention bool             `json:"attention"`
+	Live      bool             `json:"live"`
 	Models    []string         `json:"models"`
 	LabelKeys []string         `json:"label_keys"`
 }
@@ -27,7 +30,8 @@ type class struct {
 func classOf(t *events.Turn) class {
 	c := class{
 		Runtime: cmp.Or(t.Runtime, events.DefaultRuntime), Delivery: t.Delivery, Outcome: t.Outcome,
-		Findings: t.Findings, LabelKeys: slices.Sorted(maps.Keys(t.Labels)),
+		Findings: t.Findings, Faults: t.Faults, Attention: t.Attention, Live: t.Live(),
+		LabelKeys: slices.Sorted(maps.Keys(t.Labels)),
 	}
 	for _, a := range t.Attempts {
 		if a.Model != "" {
@@ -45,7 +49,10 @@ func (c *class) matches(f *events.Filter) bool {
 		(f.Delivery == "" || f.Delivery == c.Delivery) &&
 		(f.Outcome == "" || f.Outcome == c.Outcome) &&
 		(f.Finding == "" || slices.Contains(c.Findings, f.Finding)) &&
-		(f.Open == nil || *f.Open == (c.Outcome == "")) &&
+		(f.Open == nil || *f.Open == c.Live) &&
+		(f.Unfinished == nil || *f.Unfinished == (c.Outcome == "" && !c.Live)) &&
+		(f.Fault == "" || slices.Contains(c.Faults, f.Fault)) &&
+		(f.Attention == nil || *f.Attention == c.Attention) &&
 		!slices.ContainsFunc(f.Label, func(label string) bool {
 			return !strings.Contains(label, "=") && !slices.Contains(c.LabelKeys, label)
 		})

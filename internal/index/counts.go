@@ -122,8 +122,14 @@ func (c *counter) add(ctx context.Context, tx *sql.Tx, sum, from string, args []
 			c.buckets[start] = b
 		}
 		b.Turns += n
-		if outcome := c.classes[class-1].Outcome; outcome != "" {
-			b.Outcomes[outcome] += n
+		of := &c.classes[class-1]
+		if of.Outcome != "" {
+			b.Outcomes[of.Outcome] += n
+		} else if of.Live {
+			b.Open += n
+		}
+		if len(of.Faults) > 0 {
+			b.Faulty += n
 		}
 		return nil
 	})
@@ -131,17 +137,29 @@ func (c *counter) add(ctx context.Context, tx *sql.Tx, sum, from string, args []
 
 func (c *counter) counts() events.Counts {
 	counts := events.Counts{
-		Outcomes: map[events.Outcome]int{}, Findings: map[events.Finding]int{},
+		Outcomes: map[events.Outcome]int{}, Findings: map[events.Finding]int{}, Faults: map[events.Fault]int{},
 		Runtimes: map[string]int{}, Models: map[string]int{},
 	}
 	for id, n := range c.totals {
 		class := &c.classes[id-1]
 		counts.Turns += n
 		counts.Runtimes[class.Runtime] += n
-		if class.Outcome == "" {
+		switch {
+		case class.Live:
 			counts.Open += n
-		} else {
+		case class.Outcome == "":
+			counts.Unfinished += n
+		default:
 			counts.Outcomes[class.Outcome] += n
+		}
+		if class.Attention {
+			counts.Attention += n
+		}
+		if len(class.Faults) > 0 {
+			counts.Faulty += n
+		}
+		for _, fault := range class.Faults {
+			counts.Faults[fault] += n
 		}
 		for _, finding := range class.Findings {
 			counts.Findings[finding] += n

@@ -72,6 +72,10 @@ func (x *Index) selection(ctx context.Context, tx *sql.Tx, f events.Filter) (*se
 		s.sql += " AND (SELECT 1 FROM labels WHERE pair = ? AND class = d.class AND started = d.started AND id = d.id)"
 		s.args = append(s.args, pair)
 	}
+	if phrase := events.SearchPhrase(f.Search); phrase != "" {
+		s.sql += " AND (SELECT instr(search, ?) FROM turns WHERE id = d.id)"
+		s.args, s.byClass = append(s.args, phrase), false
+	}
 	return s, nil
 }
 
@@ -103,7 +107,7 @@ func normalize(f *events.Filter) error {
 	if len(f.Label) > events.MaxLabels {
 		return page.Invalid("label", "is given %d times; a turn has at most %d", len(f.Label), events.MaxLabels)
 	}
-	return cmp.Or(listed("delivery", &f.Delivery), listed("outcome", &f.Outcome), listed("finding", &f.Finding))
+	return cmp.Or(listed("delivery", &f.Delivery), listed("outcome", &f.Outcome), listed("finding", &f.Finding), listed("fault", &f.Fault))
 }
 
 func listed[T interface {

@@ -26,7 +26,7 @@ const File = "index.db"
 
 // schemaVersion changes with the schema or with what a view holds. A file of
 // another version is rebuilt.
-const schemaVersion = 1
+const schemaVersion = 2
 
 // Times are microseconds since 1970. A turn's class stands for all its fields
 // that have few values, so one index serves every combination of them. A
@@ -36,7 +36,7 @@ CREATE TABLE checkpoints (partition INTEGER PRIMARY KEY, log TEXT, seq INTEGER, 
 CREATE TABLE classes (id INTEGER PRIMARY KEY, spec BLOB);
 CREATE TABLE turns (
 	id INTEGER PRIMARY KEY, session TEXT, turn TEXT, class INTEGER, started INTEGER,
-	written INTEGER, live INTEGER, pending INTEGER, sum INTEGER, commits BLOB, view BLOB);
+	written INTEGER, live INTEGER, pending INTEGER, search TEXT, sum INTEGER, commits BLOB, view BLOB);
 CREATE INDEX by_key ON turns (session, turn, class, started);
 CREATE INDEX by_class ON turns (class, started);
 CREATE INDEX if_live ON turns (id) WHERE live;

@@ -137,6 +137,7 @@ func countPlainly(turns []events.Turn, interval time.Duration) events.Counts {
 			bucket = &c.Buckets[len(c.Buckets)-1]
 		}
 		if bucket.Turns++; v.Open() {
+			bucket.Open++
 			c.Open++
 		} else {
 			c.Outcomes[v.Outcome]++

@@ -160,8 +160,8 @@ func (w *writer) insert(r *Row) {
 		}
 	}
 	pending := slices.ContainsFunc(r.View.Decisions, func(d events.Decision) bool { return d.Pending })
-	w.exec("INSERT OR FAIL INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", int64(r.ID), r.Key.Session, r.Key.Turn, class, started,
-		r.Written.UnixMicro(), r.Live, pending, int64(rowSum(w.commits, w.view)), w.commits, w.view)
+	w.exec("INSERT OR FAIL INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", int64(r.ID), r.Key.Session, r.Key.Turn, class, started,
+		r.Written.UnixMicro(), r.Live, pending, r.View.SearchText(), int64(rowSum(w.commits, w.view)), w.commits, w.view)
 }
 
 // remove deletes the turns from one ID to another, with their labels and counts.

@@ -61,6 +61,8 @@ export type Attempt = {
 export type Bucket = {
   start: string;
   turns: number;
+  open: number;
+  faulty: number;
   outcomes: Partial<Record<Outcome, number>>;
 };
 
@@ -93,11 +95,17 @@ export type Cost = Usage & {
   calls: number;
 };
 
-/** Counts are the totals over a set of turns. A turn counts once under each of its findings and each of its attempts' models. */
+/** Counts are the totals over a set of turns. A turn counts once under each of its faults and findings, and each of its attempts' models. */
 export type Counts = {
   turns: number;
+  /** Open, Unfinished and Outcomes add up to Turns. */
   open: number;
+  unfinished: number;
   outcomes: Partial<Record<Outcome, number>>;
+  /** Attention counts the turns that need it, and Faulty those with any fault. */
+  attention: number;
+  faulty: number;
+  faults: Partial<Record<Fault, number>>;
   findings: Partial<Record<Finding, number>>;
   runtimes: Record<string, number>;
   models: Record<string, number>;
@@ -277,16 +285,32 @@ export type Expect =
   | "required"
   | "optional";
 
+/** Fault is a way in which a turn let its user down. A fault that shares its name with a [Finding] is that finding. The other findings cost the user nothing. */
+export type Fault =
+  | "wrong_address"
+  | "duplicate_reply"
+  | "missing_reply"
+  | "unconfirmed_reply"
+  | "false_notice"
+  | "early_release"
+  | "stalled";
+
 /** Filter selects turns. Every field that is set must match. */
 export type Filter = {
+  /** Search is found, as whole words, in a turn's ids, address or labels. */
+  search?: string | undefined;
   session?: string | undefined;
   runtime?: string | undefined;
   delivery?: Delivery | undefined;
   outcome?: Outcome | undefined;
   finding?: Finding | undefined;
+  fault?: Fault | undefined;
+  attention?: boolean | undefined;
   /** Label holds "key=value" pairs, or bare keys that match any value. */
   label?: string[] | undefined;
+  /** Open selects the turns that are going on now, and Unfinished the history whose record ends before it has an outcome. */
   open?: boolean | undefined;
+  unfinished?: boolean | undefined;
   /** Since (inclusive) and Until (exclusive) bound when the turn started. */
   since?: string | undefined;
   until?: string | undefined;
@@ -617,6 +641,10 @@ export type Turn = {
   outcome: Outcome | null;
   reason?: Reason | undefined;
   findings: Finding[];
+  /** Faults are the ways in which the user was let down, the worst first, and Cause explains that one. Attention is true if there is a fault, or if a live turn is stuck. See [Turn.Judge]. */
+  faults: Fault[];
+  cause?: string | undefined;
+  attention?: boolean | undefined;
   /** Reply is the send that counts as the turn's reply. */
   reply?: Reply | undefined;
   runtime?: string | undefined;

@@ -93,6 +93,8 @@ func setParam(field any, text string) (err error) {
 		*field, err = events.Parse(text, field.Values())
 	case *events.Finding:
 		*field, err = events.Parse(text, field.Values())
+	case *events.Fault:
+		*field, err = events.Parse(text, field.Values())
 	case *time.Time:
 		*field, err = events.ParseTime(text)
 	case **bool:

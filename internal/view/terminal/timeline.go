@@ -126,13 +126,16 @@ func (s Style) Outcome(t *events.Turn) string {
 	return s.Strong("open")
 }
 
-// Findings lists a turn's findings, and marks those that its source cannot prove.
-func Findings(t *events.Turn) string {
-	names := make([]string, len(t.Findings))
-	for i, f := range t.Findings {
-		if names[i] = string(f); slices.Contains(t.Uncertain, f) {
-			names[i] += " (possible)"
-		}
+// Faults lists a turn's faults, and marks those that its source cannot prove.
+func Faults(t *events.Turn) string { return listed(t, t.Faults) }
+
+// Findings is [Faults] for findings.
+func Findings(t *events.Turn) string { return listed(t, t.Findings) }
+
+func listed[T ~string](t *events.Turn, codes []T) string {
+	names := make([]string, len(codes))
+	for i, code := range codes {
+		names[i] = string(code) + when(t.Possible(events.Fault(code)), " (possible)")
 	}
 	return strings.Join(names, ", ")
 }

@@ -1,0 +1,101 @@
+package events
+
+import "slices"
+
+// Fault is a way in which a turn let its user down. A fault that shares its name
+// with a [Finding] is that finding. The other findings cost the user nothing.
+type Fault string
+
+// The values of Fault.
+const (
+	FaultWrongAddress   Fault = "wrong_address"
+	FaultDuplicateReply Fault = "duplicate_reply"
+	// FaultMissingReply means that a reply was owed, none came, and none is coming.
+	FaultMissingReply Fault = "missing_reply"
+	// FaultUnconfirmedReply means that nobody could tell whether the reply arrived.
+	FaultUnconfirmedReply Fault = "unconfirmed_reply"
+	FaultFalseNotice      Fault = "false_notice"
+	FaultEarlyRelease     Fault = "early_release"
+	FaultStalled          Fault = "stalled"
+)
+
+// Values lists every Fault, the worst first.
+func (Fault) Values() []Fault {
+	return []Fault{
+		FaultWrongAddress, FaultDuplicateReply, FaultMissingReply, FaultUnconfirmedReply, FaultFalseNotice,
+		FaultEarlyRelease, FaultStalled,
+	}
+}
+
+var faults = Fault("").Values()
+
+// Judge fills in Faults, Cause and Attention from the turn's other fields.
+func (t *Turn) Judge() { t.judge(t.Imported) }
+
+// JudgeRecording is [Turn.Judge] for a turn that was read from a file. As with
+// imported history, what its log does not show never happened.
+func (t *Turn) JudgeRecording() { t.judge(true) }
+
+func (t *Turn) judge(over bool) {
+	t.Faults, t.Cause = []Fault{}, ""
+	for _, f := range faults {
+		if t.has(f, over) {
+			t.Faults = append(t.Faults, f)
+		}
+	}
+	if len(t.Faults) > 0 {
+		t.Cause = t.Explain(t.Faults[0])
+	}
+	t.Attention = len(t.Faults) > 0 || !over && t.stuck()
+}
+
+func (t *Turn) has(f Fault, over bool) bool {
+	switch f {
+	case FaultMissingReply:
+		return t.Delivery != DeliveryDelivered && (t.Outcome == OutcomeUnanswered || t.abandoned(over))
+	case FaultUnconfirmedReply:
+		return t.Delivery != DeliveryDelivered && t.Outcome == OutcomeUnknown
+	default:
+		return slices.Contains(t.Findings, Finding(f))
+	}
+}
+
+// abandoned reports whether a turn with no outcome owes a reply that nothing is
+// working on. A live turn is between two steps many times, so there it takes an
+// alert to say that the next step is overdue.
+func (t *Turn) abandoned(over bool) bool {
+	if !t.Open() || t.Expect != ExpectRequired || t.Delivery != DeliveryMissing || t.Working() {
+		return false
+	}
+	return over || t.last(func(d *Decision) bool { return d.Kind == Alert && d.Reason != ReasonStalled }) != nil
+}
+
+// stuck reports whether a live turn needs a person although it has no fault: an
+// alert was not followed by an answer, or a message still has no turn.
+func (t *Turn) stuck() bool {
+	unanswered := t.Open() || t.Outcome == OutcomeNotified
+	return t.last(func(d *Decision) bool { return d.Kind == Alert && unanswered || d.Kind == Requeue && d.Pending }) != nil
+}
+
+// Live reports whether the turn is going on now: it has no outcome, and is not history.
+func (t *Turn) Live() bool { return t.Open() && !t.Imported }
+
+// Working reports whether the log ends while the runtime is at work on the turn,
+// or waits for work of its own.
+func (t *Turn) Working() bool {
+	return t.Phase == PhaseQueued || t.Phase == PhaseYielded ||
+		slices.ContainsFunc(t.Attempts, func(a Attempt) bool { return a.State != StateEnded })
+}
+
+// Possible reports whether the turn's source suggests a fault but cannot prove it.
+func (t *Turn) Possible(f Fault) bool { return slices.Contains(t.Uncertain, Finding(f)) }
+
+// last returns the latest decision that matches, or nil.
+func (t *Turn) last(match func(*Decision) bool) *Decision {
+	for i := len(t.Decisions) - 1; i >= 0; i-- {
+		if match(&t.Decisions[i]) {
+			return &t.Decisions[i]
+		}
+	}
+	return nil
+}
