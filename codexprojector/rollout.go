@@ -200,6 +200,9 @@ func (r *Rollout) responseItem(l *rolloutLine) {
 	p := &l.Payload
 	switch t := r.turn(p.Passthrough.TurnID); {
 	case t == nil:
+		if p.Role == "assistant" && !r.inheriting {
+			r.unplaced++
+		}
 	case l.Metadata.CompactionOutput:
 		t.compacting = true
 	case p.Role == "assistant":

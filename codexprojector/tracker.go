@@ -18,8 +18,10 @@ type tracker struct {
 
 	running map[string]*turn // by thread, which runs one turn at a time
 	started int
-	ended   recent[events.Key, turn]
-	threads recent[string, thread]
+	// unplaced counts the lines of model output that belonged to no turn.
+	unplaced int
+	ended    recent[events.Key, turn]
+	threads  recent[string, thread]
 }
 
 // thread is what outlasts a turn.
@@ -48,6 +50,10 @@ func (k *tracker) Flush() []*events.Event {
 	}
 	return k.take()
 }
+
+// Unplaced counts the lines of model output so far that belonged to no turn. If
+// it is not 0, the file lacks its beginning or is of a kind that is not known.
+func (k *tracker) Unplaced() int { return k.unplaced }
 
 // take hands over the events so far. The next line reuses the slice.
 func (k *tracker) take() []*events.Event {

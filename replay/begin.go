@@ -12,7 +12,7 @@ import (
 // The first event waits, since a recorded policy may follow it. Events with no
 // time are stepped, but held for as long as the turn has timers: if a time then
 // turns up they are stepped again from it, or every deadline would have passed.
-func (r *Replayer) begin(t *Turn, e *events.Event) error {
+func (r *Replayer) begin(t *Result, e *events.Event) error {
 	if len(t.held) == 0 {
 		r.hold(t, e)
 		return nil
@@ -21,7 +21,7 @@ func (r *Replayer) begin(t *Turn, e *events.Event) error {
 		if err := r.stepHeld(t, at); err != nil {
 			return err
 		}
-		r.letGo(t)
+		r.commit(t)
 		return r.step(t, e)
 	}
 	if t.state.Len() == 0 {
@@ -31,25 +31,25 @@ func (r *Replayer) begin(t *Turn, e *events.Event) error {
 	}
 	err := r.step(t, r.hold(t, e))
 	if !t.state.Live() {
-		r.letGo(t)
+		r.commit(t)
 	}
 	return err
 }
 
 // finish accepts a turn's beginning as it stands, since nothing more follows.
-func (r *Replayer) finish(t *Turn) (err error) {
+func (r *Replayer) finish(t *Result) (err error) {
 	if len(t.held) == 0 {
 		return nil
 	}
 	if t.state.Len() == 0 {
 		err = r.stepHeld(t, time.Time{})
 	}
-	r.letGo(t)
+	r.commit(t)
 	return err
 }
 
 // stepHeld steps the held events from the start, at firstKnown if they have no time.
-func (r *Replayer) stepHeld(t *Turn, firstKnown time.Time) error {
+func (r *Replayer) stepHeld(t *Result, firstKnown time.Time) error {
 	if t.state.Len() > 0 {
 		t.state, t.Log = projector.New(t.Key), nil
 	}
@@ -73,7 +73,7 @@ func (r *Replayer) stepHeld(t *Turn, firstKnown time.Time) error {
 }
 
 // hold keeps a copy of an event, which the reader may use again.
-func (r *Replayer) hold(t *Turn, e *events.Event) *events.Event {
+func (r *Replayer) hold(t *Result, e *events.Event) *events.Event {
 	var kept *events.Event
 	if n := len(r.spare) - 1; n >= 0 {
 		kept, r.spare = r.spare[n], r.spare[:n]
@@ -86,14 +86,15 @@ func (r *Replayer) hold(t *Turn, e *events.Event) *events.Event {
 	return kept
 }
 
-// letGo makes the steps so far final.
-func (r *Replayer) letGo(t *Turn) {
+// commit makes the steps so far final.
+func (r *Replayer) commit(t *Result) {
 	if r.options.Logged != nil {
 		r.options.Logged(t.Log)
 	} else if r.options.NoLog {
 		r.spare = append(r.spare, t.held...)
 	}
-	if t.held = nil; r.options.NoLog {
+	t.held = nil
+	if r.options.NoLog {
 		t.Log = nil
 	}
 }

@@ -31,7 +31,7 @@ func Compare(key events.Key, was, would []events.Decision) *Difference {
 
 // Drift returns where an exported turn's replay first departs from what the
 // service recorded, or nil.
-func (t *Turn) Drift() *Difference {
+func (t *Result) Drift() *Difference {
 	if !t.Exported {
 		return nil
 	}

@@ -29,7 +29,8 @@ func TestEveryFixtureGetsItsExpectedVerdict(t *testing.T) {
 			row := strings.Split(strings.TrimSpace(line), "\t")
 			t.Run(filepath.Base(folder)+"/"+row[0], func(t *testing.T) {
 				read, options := flagsOf(t, folder, row[1])
-				turns, err := replay.Files([]string{filepath.Join(folder, row[0])}, read, options)
+				options.Read = read
+				turns, err := replay.Files([]string{filepath.Join(folder, row[0])}, options)
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -46,7 +47,7 @@ func TestEveryFixtureGetsItsExpectedVerdict(t *testing.T) {
 	}
 }
 
-func flagsOf(t *testing.T, folder, flags string) (read logfile.Options, options replay.Options) {
+func flagsOf(t *testing.T, folder, flags string) (read replay.ReadOptions, options replay.Options) {
 	t.Helper()
 	for words := strings.Fields(flags); len(words) > 1; words = words[2:] {
 		var err error
@@ -67,7 +68,7 @@ func flagsOf(t *testing.T, folder, flags string) (read logfile.Options, options 
 	return read, options
 }
 
-func verdicts(turns []*replay.Turn) string {
+func verdicts(turns []*replay.Result) string {
 	var decisions, delivery, findings []string
 	for _, t := range turns {
 		v := t.View()
@@ -86,7 +87,7 @@ func verdicts(turns []*replay.Turn) string {
 }
 
 // replayLog replays one turn's records after a trip through JSON, as a file would hold them.
-func replayLog(t *testing.T, log []events.Record, o replay.Options) *replay.Turn {
+func replayLog(t *testing.T, log []events.Record, o replay.Options) *replay.Result {
 	t.Helper()
 	r := replay.New(o)
 	for _, record := range log {
@@ -101,7 +102,7 @@ func replayLog(t *testing.T, log []events.Record, o replay.Options) *replay.Turn
 			t.Fatalf("%s: %v", line, err)
 		}
 	}
-	turns, err := r.Turns()
+	turns, err := r.Results()
 	if err != nil || len(turns) != 1 {
 		t.Fatalf("%d turns, %v", len(turns), err)
 	}

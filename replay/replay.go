@@ -1,18 +1,18 @@
-// Package replay runs recorded events through the same core as the service, with
-// no server. It supplies the one thing a file lacks: the ticks.
 package replay
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/logfile"
 	"github.com/turnkeeper/turnkeeper/settlement"
 )
 
-// Options say how to decide.
+// Options say how to read and decide. The zero value is ready.
 type Options struct {
+	// Read says what the files or events leave unsaid.
+	Read ReadOptions
 	// Policies, if set, apply to every turn. Otherwise an exported turn has its
 	// recorded policy, and any other has Fallback.
 	Policies *settlement.Policies
@@ -22,31 +22,20 @@ type Options struct {
 	Keep func(events.Key) bool
 	// NoLog leaves each turn's Log empty, which saves most of the memory.
 	NoLog bool
+	// Once tells [Summarize] that its records cannot be read twice, as those of a
+	// pipe cannot. It then keeps every turn in memory.
+	Once bool
 	// Logged, if set, is shown whole steps of one turn once they are decided for
 	// good. It must not keep the slice.
 	Logged func(steps []events.Record)
 }
 
-// Files replays files as one log, and returns its turns in order of first
-// appearance. After an error it also returns the turns as far as they were read.
-func Files(paths []string, read logfile.Options, o Options) ([]*Turn, error) {
-	r := New(o)
-	read.Borrow = o.NoLog
-	for _, path := range paths {
-		if err := r.AddAll(logfile.Read(path, read)); err != nil {
-			turns, _ := r.Turns() // The first error is the one to report.
-			return turns, err
-		}
-	}
-	return r.Turns()
-}
-
 // Replayer decides the turns of a stream of records.
 type Replayer struct {
 	options Options
-	byKey   map[events.Key]*Turn
-	turns   []*Turn
-	last    *Turn
+	byKey   map[events.Key]*Result
+	results []*Result
+	last    *Result
 	scratch []events.Record
 	// spare are held events that nothing refers to any more.
 	spare []*events.Event
@@ -57,7 +46,7 @@ func New(o Options) *Replayer {
 	if o.Fallback == nil {
 		o.Fallback = settlement.DefaultPolicies()
 	}
-	return &Replayer{options: o, byKey: map[events.Key]*Turn{}}
+	return &Replayer{options: o, byKey: map[events.Key]*Result{}}
 }
 
 // AddAll adds records until they end or one fails.
@@ -78,25 +67,24 @@ func (r *Replayer) AddAll(records iter.Seq2[events.Record, error]) error {
 func (r *Replayer) Add(record events.Record) error {
 	key := record.Key()
 	if r.last == nil || r.last.Key != key {
-		if r.options.Keep != nil && !r.options.Keep(key) {
-			return nil
-		}
-		if r.last = r.byKey[key]; r.last == nil {
-			r.last = newTurn(key)
-			r.byKey[key], r.turns = r.last, append(r.turns, r.last)
+		r.last = r.byKey[key]
+		if r.last == nil {
+			if r.options.Keep != nil && !r.options.Keep(key) {
+				return nil
+			}
+			r.last = newResult(key)
+			r.byKey[key], r.results = r.last, append(r.results, r.last)
 		}
 	}
 	return inTurn(key, r.add(r.last, record))
 }
 
-// Turns returns the turns so far, in order of first appearance.
-func (r *Replayer) Turns() ([]*Turn, error) {
-	var turns []*Turn
+// Results returns the turns so far, in order of first appearance.
+func (r *Replayer) Results() ([]*Result, error) {
+	var turns []*Result
 	var first error
-	for _, t := range r.turns {
-		if err := inTurn(t.Key, r.finish(t)); first == nil {
-			first = err
-		}
+	for _, t := range r.results {
+		first = cmp.Or(first, inTurn(t.Key, r.finish(t)))
 		if t.state.Len() > 0 {
 			turns = append(turns, t)
 		}

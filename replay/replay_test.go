@@ -6,14 +6,13 @@ import (
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/logfile"
 	"github.com/turnkeeper/turnkeeper/replay"
 	"github.com/turnkeeper/turnkeeper/settlement"
 )
 
-func scenario(t *testing.T, name string) *replay.Turn {
+func scenario(t *testing.T, name string) *replay.Result {
 	t.Helper()
-	turns, err := replay.Files([]string{"../testdata/scenarios/" + name + ".jsonl"}, logfile.Options{}, replay.Options{})
+	turns, err := replay.Files([]string{"../testdata/scenarios/" + name + ".jsonl"}, replay.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -60,7 +59,7 @@ func TestEventsBeforeTheFirstTimeDoNotExpireTheTurn(t *testing.T) {
 			log = append(log, r)
 		}
 	}
-	if got := verdicts([]*replay.Turn{replayLog(t, log, replay.Options{})}); got != "close:delivered/progress_last ; delivered ; -" {
+	if got := verdicts([]*replay.Result{replayLog(t, log, replay.Options{})}); got != "close:delivered/progress_last ; delivered ; -" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -50,7 +50,7 @@ func runAudit(ctx context.Context, cmd *cli.Command) error {
 	if report.Logs == 0 && report.Turns == 0 {
 		return endSurvey(cmd, report.Coverage, 0)
 	}
-	var listed []*replay.Turn
+	var listed []*replay.Result
 	for _, e := range report.Listed {
 		e.Command = replayLine(cmd, e.File, e.Key())
 		listed = append(listed, e.Replayed)

@@ -16,6 +16,7 @@ import (
 	"github.com/turnkeeper/turnkeeper/codexprojector"
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/codexproxy"
+	"github.com/turnkeeper/turnkeeper/internal/logfile/codex"
 )
 
 // codexExitWait is how long the last events may hold up the exit after Codex's.
@@ -55,7 +56,7 @@ func runCodex(ctx context.Context, cmd *cli.Command) error {
 		return err
 	}
 	config := codexproxy.Config{
-		In: cmd.Root().Reader, Out: cmd.Root().Writer, RelaySignals: true, Translation: options.Codex(),
+		In: cmd.Root().Reader, Out: cmd.Root().Writer, RelaySignals: true, Translation: codex.Options(options),
 		Warn: func(err error) { warn(cmd, "turnkeeper: "+err.Error()) },
 	}
 	if path := cmd.String("record"); path != "" {

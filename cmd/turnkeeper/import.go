@@ -112,7 +112,7 @@ func (im *importer) files(ctx context.Context, read logfile.Options, options rep
 			}
 		}
 	}
-	if _, err := replayer.Turns(); err != nil { // It decides the events that it held back.
+	if _, err := replayer.Results(); err != nil { // It decides the events that it held back.
 		return err
 	}
 	return im.flush(ctx)

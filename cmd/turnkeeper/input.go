@@ -13,7 +13,7 @@ import (
 
 // inputFlags are those of every command that reads log files.
 func inputFlags() []cli.Flag {
-	format := &cli.StringFlag{Name: "format", Usage: "read files as `FORMAT` instead of detecting it: " + listOf(logfile.Format("").Values())}
+	format := &cli.StringFlag{Name: "format", Usage: "read files as `FORMAT` instead of detecting it: " + listOf(logfile.Formats())}
 	return append([]cli.Flag{format}, turnFlags()...)
 }
 
@@ -37,8 +37,8 @@ func inputOptions(cmd *cli.Command) (o logfile.Options, err error) {
 	}
 	o.Warn = func(message string) { warn(cmd, message) }
 	o.MessageTool = cmd.String("message-tool")
-	o.Housekeeping = append(codexprojector.DefaultHousekeeping(), cmd.StringSlice("housekeeping")...)
-	if o.Format, err = listedFlag(cmd, "format", o.Format.Values()); err != nil {
+	o.Housekeeping = cmd.StringSlice("housekeeping")
+	if o.Format, err = listedFlag(cmd, "format", logfile.Formats()); err != nil {
 		return o, err
 	}
 	if o.Mode, err = listedFlag(cmd, "mode", o.Mode.Values()); err != nil {

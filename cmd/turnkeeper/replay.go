@@ -64,7 +64,11 @@ func runReplay(ctx context.Context, cmd *cli.Command) error {
 
 	// Any turn may get a late event, so all are kept, and collecting finds little.
 	debug.SetGCPercent(400)
-	turns, err := replay.Files(cmd.Args().Slice(), read, options)
+	options.Read = replay.ReadOptions{
+		Format: string(read.Format), Mode: read.Mode, Chat: read.Chat,
+		MessageTool: read.MessageTool, Housekeeping: read.Housekeeping, Warn: read.Warn,
+	}
+	turns, err := replay.Files(cmd.Args().Slice(), options)
 	if err != nil {
 		return err
 	}
@@ -94,7 +98,7 @@ func runReplay(ctx context.Context, cmd *cli.Command) error {
 
 // reportDrift names each exported turn that replays otherwise than it was
 // recorded, and reports whether any did so under its own policy.
-func reportDrift(cmd *cli.Command, turns []*replay.Turn) (drifted bool) {
+func reportDrift(cmd *cli.Command, turns []*replay.Result) (drifted bool) {
 	for _, t := range turns {
 		if d := t.Drift(); d != nil {
 			drifted = drifted || t.AsRecorded
@@ -106,7 +110,7 @@ func reportDrift(cmd *cli.Command, turns []*replay.Turn) (drifted bool) {
 }
 
 // printViews encodes on every core, a few hundred turns at a time.
-func printViews(w io.Writer, turns []*replay.Turn) error {
+func printViews(w io.Writer, turns []*replay.Result) error {
 	const share = 256
 	parts := make([]bytes.Buffer, runtime.GOMAXPROCS(0))
 	for round := range slices.Chunk(turns, share*len(parts)) {
@@ -126,7 +130,7 @@ func printViews(w io.Writer, turns []*replay.Turn) error {
 	return nil
 }
 
-func printTimelines(w io.Writer, turns []*replay.Turn) error {
+func printTimelines(w io.Writer, turns []*replay.Result) error {
 	for i, t := range turns {
 		if i > 0 {
 			fmt.Fprint(w, "\n\n")

@@ -34,7 +34,7 @@ func webFlags() []cli.Flag {
 }
 
 // serveTurns shows replayed turns in the service's web page until it is interrupted.
-func serveTurns(ctx context.Context, cmd *cli.Command, turns []*replay.Turn) (err error) {
+func serveTurns(ctx context.Context, cmd *cli.Command, turns []*replay.Result) (err error) {
 	// A closed terminal must remove the index too: it holds private chats.
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

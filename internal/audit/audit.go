@@ -3,6 +3,7 @@
 package audit
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -29,7 +30,7 @@ type Entry struct {
 	events.Turn
 
 	// Replayed has the turn's log, unless the options said NoLog.
-	Replayed *replay.Turn `json:"-"`
+	Replayed *replay.Result `json:"-"`
 }
 
 // account is what one file says of a turn. A healthy turn keeps only this much.
@@ -46,7 +47,11 @@ type account struct {
 // Run audits every log under the input's paths.
 func Run(in Input, o replay.Options) Report {
 	accounts, coverage := scan(in, func(path string, read logfile.Options) ([]account, error) {
-		turns, err := replay.Files([]string{path}, read, o)
+		r := replay.New(o)
+		read.Borrow = o.NoLog
+		err := r.AddAll(logfile.Read(path, read))
+		turns, unfinished := r.Results()
+		err = cmp.Or(err, unfinished)
 		var found []account
 		for _, t := range turns {
 			// A turn that was open at a bad line may have ended well after it.
@@ -68,7 +73,7 @@ func Run(in Input, o replay.Options) Report {
 	return report
 }
 
-func accountOf(path string, t *replay.Turn, v *events.Turn, keepLog bool) account {
+func accountOf(path string, t *replay.Result, v *events.Turn, keepLog bool) account {
 	a := account{
 		id: identify(v), events: v.Events, caveats: len(v.Caveats),
 		running: v.Working(), updated: v.Updated, spent: v.Spent, wasted: v.Wasted,

@@ -59,7 +59,7 @@ func Compare(in Input, base, other *settlement.Policies) Diff {
 }
 
 // replayTwice reads the file once, since it may be standard input.
-func replayTwice(path string, read logfile.Options, base, other *settlement.Policies) (was, would []*replay.Turn, err error) {
+func replayTwice(path string, read logfile.Options, base, other *settlement.Policies) (was, would []*replay.Result, err error) {
 	before := replay.New(replay.Options{Fallback: base, NoLog: true})
 	after := replay.New(replay.Options{Policies: other, NoLog: true})
 	for r, err := range logfile.Read(path, read) {
@@ -74,8 +74,8 @@ func replayTwice(path string, read logfile.Options, base, other *settlement.Poli
 			return nil, nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
-	if was, err = before.Turns(); err == nil {
-		would, err = after.Turns()
+	if was, err = before.Results(); err == nil {
+		would, err = after.Results()
 	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)

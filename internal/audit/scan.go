@@ -1,11 +1,6 @@
 package audit
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"runtime"
 	"sync"
 
@@ -31,16 +26,10 @@ type Coverage struct {
 	Unreadable []error
 }
 
-type file struct {
-	path string
-	// named is true if the user gave it, and so expects it to be a log.
-	named bool
-}
-
 // scan reads each log by itself, on every core, and returns what read made of
 // them in order of their paths. Whatever read returns beside an error is kept.
 func scan[T any](in Input, read func(path string, o logfile.Options) ([]T, error)) ([]T, Coverage) {
-	files, unreadable := find(in.Paths)
+	files, unreadable := logfile.Find(in.Paths)
 	type result struct {
 		items    []T
 		warnings []string
@@ -56,7 +45,7 @@ func scan[T any](in Input, read func(path string, o logfile.Options) ([]T, error
 		workers.Go(func() error {
 			r, o := &results[i], in.Read
 			o.Warn = func(message string) { r.warnings = append(r.warnings, message) }
-			r.items, r.err = read(f.path, o)
+			r.items, r.err = read(f.Path, o)
 			if in.Progress != nil {
 				progress.Lock()
 				defer progress.Unlock()
@@ -73,7 +62,7 @@ func scan[T any](in Input, read func(path string, o logfile.Options) ([]T, error
 	for i, r := range results {
 		items = append(items, r.items...)
 		switch {
-		case !files[i].named && (errors.Is(r.err, logfile.ErrNotALog) || r.err == nil && isEmpty(files[i].path)):
+		case files[i].PassedOver(r.err):
 			coverage.PassedOver++
 			continue
 		case r.err != nil:
@@ -88,36 +77,4 @@ func scan[T any](in Input, read func(path string, o logfile.Options) ([]T, error
 		}
 	}
 	return items, coverage
-}
-
-func isEmpty(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir() && info.Size() == 0
-}
-
-// find lists what may be logs. Inside a folder it takes regular files and links
-// to them, so that a pipe or a socket cannot hold it up.
-func find(paths []string) (files []file, unreadable []error) {
-	for _, root := range paths {
-		if info, err := os.Stat(root); err != nil || !info.IsDir() {
-			files = append(files, file{root, true})
-			continue
-		}
-		// The separator makes the walk enter a root that is a link.
-		_ = filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-			switch path = filepath.Clean(path); {
-			case err != nil:
-				unreadable = append(unreadable, fmt.Errorf("search a folder: %w", err))
-			case entry.IsDir() && logfile.IsOneLog(path):
-				files = append(files, file{path, true})
-				return fs.SkipDir
-			case !entry.IsDir():
-				if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
-					files = append(files, file{path, false})
-				}
-			}
-			return nil
-		})
-	}
-	return files, unreadable
 }

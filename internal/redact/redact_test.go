@@ -10,7 +10,7 @@ import (
 	"github.com/turnkeeper/turnkeeper/replay"
 )
 
-func replayed(t *testing.T, log []events.Record) *replay.Turn {
+func replayed(t *testing.T, log []events.Record) *replay.Result {
 	t.Helper()
 	r := replay.New(replay.Options{})
 	for _, record := range log {
@@ -18,7 +18,7 @@ func replayed(t *testing.T, log []events.Record) *replay.Turn {
 			t.Fatal(err)
 		}
 	}
-	turns, err := r.Turns()
+	turns, err := r.Results()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,7 +1,7 @@
 // Package jsonl splits a file into JSON values and says on which line each one
 // starts. Every file reader goes through it, so that all of them take the same
 // spellings: JSON Lines, indented objects one after another, or one array, in
-// UTF-8 or, with a byte order mark, UTF-16.
+// UTF-8 or UTF-16, with any line ends, plain or compressed.
 package jsonl
 
 import (
@@ -11,10 +11,10 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // MaxValueBytes bounds one line. Runtimes record whole command outputs.
@@ -23,6 +23,8 @@ const MaxValueBytes = 256 << 20
 // ErrCutOff means that the file ends inside its last value, as it does after a
 // crash. Everything before that value has been read.
 var ErrCutOff = errors.New("the last line is cut off")
+
+var errTooLong = fmt.Errorf("the line is longer than %d MiB", MaxValueBytes>>20)
 
 // Lenient are the options to read other programs' JSON with.
 var Lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
@@ -43,10 +45,18 @@ type LineError struct {
 func (e *LineError) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err) }
 func (e *LineError) Unwrap() error { return e.Err }
 
+// readers are reused, since most files are smaller than their buffer.
+var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 64<<10) }}
+
 // Values yields the values of r in order, and stops after the first error.
 func Values(r io.Reader) iter.Seq2[Value, error] {
 	return func(yield func(Value, error) bool) {
-		text := bufio.NewReader(Text(r))
+		text := readers.Get().(*bufio.Reader)
+		text.Reset(&lineEnds{r: Text(r)})
+		defer func() {
+			text.Reset(nil)
+			readers.Put(text)
+		}()
 		if spansLines(text) {
 			streamed(text, yield)
 		} else {
@@ -55,10 +65,10 @@ func Values(r io.Reader) iter.Seq2[Value, error] {
 	}
 }
 
-// Text returns r as UTF-8, whichever byte order mark it begins with.
-func Text(r io.Reader) io.Reader {
-	// The transformer asks for only 4 KiB at a time.
-	return transform.NewReader(bufio.NewReaderSize(r, 32<<10), unicode.BOMOverride(transform.Nop))
+// IsObject reports whether a line is one whole JSON object.
+func IsObject(line []byte) bool {
+	value := jsontext.Value(line)
+	return value.Kind() == '{' && value.IsValid(Lenient...)
 }
 
 // spansLines reports whether the file opens an array or an indented object.
@@ -66,39 +76,72 @@ func spansLines(r *bufio.Reader) bool {
 	head, _ := r.Peek(512) // A failed read comes back on the next one.
 	first, _, _ := bytes.Cut(bytes.TrimSpace(head), []byte("\n"))
 	first = bytes.TrimSpace(first)
-	return bytes.HasPrefix(first, []byte("[")) || string(first) == "{"
+	if rest, array := bytes.CutPrefix(first, []byte("[")); array {
+		rest = bytes.TrimSpace(rest) // A program's own log line may begin with a bracket too.
+		return len(rest) == 0 || rest[0] == '{' || rest[0] == ']'
+	}
+	return string(first) == "{"
 }
 
-func lines(r io.Reader, yield func(Value, error) bool) {
-	scanner := bufio.NewScanner(r)
-	scanner.Buffer(make([]byte, 16<<10), MaxValueBytes)
-	last := false
-	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		advance, line, err := bufio.ScanLines(data, atEOF)
-		last = advance > 0 && len(bytes.TrimSpace(data[advance:])) == 0
-		if last && !atEOF && !complete(line) {
-			return 0, nil, nil // Only what follows can tell a cut line from a broken one.
+func lines(r *bufio.Reader, yield func(Value, error) bool) {
+	var long []byte
+	// cut is an incomplete line. Only what follows tells a cut line from a broken one.
+	var cut Value
+	for n := 1; ; n++ {
+		line, err := readLine(r, &long)
+		if errors.Is(err, errTooLong) {
+			err = &LineError{n, err}
 		}
-		return advance, line, err
-	})
-	n := 0
-	for scanner.Scan() {
-		n++
-		line := bytes.TrimSpace(bytes.TrimPrefix(scanner.Bytes(), []byte("\uFEFF")))
-		switch {
-		case len(line) == 0:
-		case last && !complete(line):
-			yield(Value{}, &LineError{n, ErrCutOff})
-			return
-		case !yield(Value{line, n}, nil):
+		if err != nil && !errors.Is(err, io.EOF) {
+			yield(Value{}, err)
 			return
 		}
+		// A crash can leave a run of zero bytes, and joining files a byte order mark.
+		line = bytes.TrimSpace(bytes.TrimPrefix(bytes.TrimLeft(line, "\x00 "), []byte("\uFEFF")))
+		if len(line) > 0 {
+			if cut.JSON != nil && !yield(cut, nil) {
+				return
+			}
+			cut = Value{}
+			if mayBeLast(r) && !complete(line) {
+				cut = Value{bytes.Clone(line), n}
+			} else if !yield(Value{line, n}, nil) {
+				return
+			}
+		}
+		if err != nil {
+			break
+		}
 	}
-	if err := scanner.Err(); errors.Is(err, bufio.ErrTooLong) {
-		yield(Value{}, &LineError{n + 1, fmt.Errorf("the line is longer than %d MiB", MaxValueBytes>>20)})
-	} else if err != nil {
-		yield(Value{}, err)
+	if cut.JSON != nil {
+		yield(Value{}, &LineError{cut.Line, ErrCutOff})
 	}
+}
+
+// readLine returns the next line. One that outgrows r's buffer is gathered in long.
+func readLine(r *bufio.Reader, long *[]byte) ([]byte, error) {
+	part, err := r.ReadSlice('\n')
+	if !errors.Is(err, bufio.ErrBufferFull) {
+		return part, err
+	}
+	*long = append((*long)[:0], part...)
+	for errors.Is(err, bufio.ErrBufferFull) {
+		part, err = r.ReadSlice('\n')
+		if len(*long)+len(part) > MaxValueBytes {
+			return nil, errTooLong
+		}
+		if cap(*long)-len(*long) < len(part) {
+			*long = slices.Grow(*long, len(*long)) // Append alone grows by a quarter, and leaves more garbage.
+		}
+		*long = append(*long, part...)
+	}
+	return *long, err
+}
+
+// mayBeLast reports whether nothing but space is known to follow. It does not read.
+func mayBeLast(r *bufio.Reader) bool {
+	rest, _ := r.Peek(r.Buffered())
+	return len(bytes.TrimSpace(rest)) == 0
 }
 
 // complete reports whether line is anything but the start of a longer value.

@@ -16,13 +16,13 @@ import (
 type Files struct {
 	*index.Index
 	dir   string
-	turns map[events.Key]*replay.Turn
+	turns map[events.Key]*replay.Result
 }
 
 // OpenFiles indexes turns, which must not change afterwards. Where two files
 // hold a turn of the same name, the second is listed as "name (2)".
-func OpenFiles(ctx context.Context, turns []*replay.Turn) (*Files, error) {
-	f := &Files{turns: make(map[events.Key]*replay.Turn, len(turns))}
+func OpenFiles(ctx context.Context, turns []*replay.Result) (*Files, error) {
+	f := &Files{turns: make(map[events.Key]*replay.Result, len(turns))}
 	views := make([]events.Turn, len(turns))
 	copies := map[events.Key]int{}
 	for i, t := range turns {
@@ -73,7 +73,7 @@ func (*Files) Stream(context.Context, events.StreamQuery) (events.StreamPage, er
 	return events.StreamPage{Next: events.CursorNow}, nil
 }
 
-func (f *Files) find(key events.Key) (*replay.Turn, error) {
+func (f *Files) find(key events.Key) (*replay.Result, error) {
 	if t := f.turns[key]; t != nil {
 		return t, nil
 	}

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/logfile"
 	"github.com/turnkeeper/turnkeeper/internal/view/web"
 	"github.com/turnkeeper/turnkeeper/replay"
 )
@@ -34,8 +33,8 @@ func must[T any](value T, err error) T {
 // scenario returns the address of a scenario's turn.
 func scenario(name string) string { return web.TurnURL(events.Key{Session: "chat-1", Turn: name}) }
 
-func everyScenario() []*replay.Turn {
-	return must(replay.Files(must(filepath.Glob(scenarios+"*.jsonl")), logfile.Options{}, replay.Options{}))
+func everyScenario() []*replay.Result {
+	return must(replay.Files(must(filepath.Glob(scenarios+"*.jsonl")), replay.Options{}))
 }
 
 // turnOf returns a turn's events: a start, and then the rest.
@@ -85,7 +84,7 @@ func longTurn(key events.Key, n int) []events.Event {
 		events.Event{Type: events.AttemptEnded, Attempt: "a1", Status: events.StatusOK})...)
 }
 
-func replayed(turns ...[]events.Event) []*replay.Turn {
+func replayed(turns ...[]events.Event) []*replay.Result {
 	r := replay.New(replay.Options{})
 	for _, turn := range turns {
 		for i := range turn {
@@ -94,10 +93,10 @@ func replayed(turns ...[]events.Event) []*replay.Turn {
 			}
 		}
 	}
-	return must(r.Turns())
+	return must(r.Results())
 }
 
-func openFiles(t testing.TB, turns []*replay.Turn) *web.Files {
+func openFiles(t testing.TB, turns []*replay.Result) *web.Files {
 	t.Helper()
 	files := must(web.OpenFiles(t.Context(), turns))
 	t.Cleanup(func() {

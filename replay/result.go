@@ -9,8 +9,8 @@ import (
 	"github.com/turnkeeper/turnkeeper/settlement"
 )
 
-// Turn is one replayed turn.
-type Turn struct {
+// Result is one replayed turn.
+type Result struct {
 	Key events.Key
 	// Log is what a service would have logged for these events.
 	Log []events.Record
@@ -27,17 +27,17 @@ type Turn struct {
 	held []*events.Event
 }
 
-func newTurn(key events.Key) *Turn { return &Turn{Key: key, state: projector.New(key)} }
+func newResult(key events.Key) *Result { return &Result{Key: key, state: projector.New(key)} }
 
 // View returns the turn as queries show it, judged as a recording that is over.
-func (t *Turn) View() events.Turn {
+func (t *Result) View() events.Turn {
 	view := t.state.View()
 	view.JudgeRecording()
 	return view
 }
 
 // Views yields the view of each turn.
-func Views(turns []*Turn) iter.Seq[events.Turn] {
+func Views(turns []*Result) iter.Seq[events.Turn] {
 	return func(yield func(events.Turn) bool) {
 		for _, t := range turns {
 			if !yield(t.View()) {
@@ -48,8 +48,8 @@ func Views(turns []*Turn) iter.Seq[events.Turn] {
 }
 
 // Until returns the turn as it stood after the event at a position. It needs the Log.
-func (t *Turn) Until(position int) (*Turn, error) {
-	cut := newTurn(t.Key)
+func (t *Result) Until(position int) (*Result, error) {
+	cut := newResult(t.Key)
 	for _, r := range t.Log {
 		if r.Event != nil && r.Event.Position > position {
 			break
@@ -62,7 +62,7 @@ func (t *Turn) Until(position int) (*Turn, error) {
 	return cut, nil
 }
 
-func (r *Replayer) add(t *Turn, record events.Record) error {
+func (r *Replayer) add(t *Result, record events.Record) error {
 	started := t.state.Len() > 0
 	switch e := record.Event; {
 	case record.Decision != nil:
@@ -91,7 +91,7 @@ func timeOf(e *events.Event) time.Time {
 // step puts in a tick at each deadline up to the event, and then steps it. Under
 // its recorded policy an export has the ticks that really happened, so it gets
 // no others. Under another policy they only say how far time had come.
-func (r *Replayer) step(t *Turn, e *events.Event) error {
+func (r *Replayer) step(t *Result, e *events.Event) error {
 	if t.AsRecorded && 0 < e.Position && e.Position <= t.state.Len() {
 		return nil // The same export, given again.
 	}
@@ -111,7 +111,7 @@ func (r *Replayer) step(t *Turn, e *events.Event) error {
 	return r.decide(t, e)
 }
 
-func (r *Replayer) decide(t *Turn, e *events.Event) (err error) {
+func (r *Replayer) decide(t *Result, e *events.Event) (err error) {
 	r.scratch, err = settlement.Step(t.state, e, r.policiesFor(t), r.scratch[:0])
 	show, tentative := r.options.Logged != nil, len(t.held) > 0
 	if !r.options.NoLog || show && tentative {
@@ -123,7 +123,7 @@ func (r *Replayer) decide(t *Turn, e *events.Event) (err error) {
 	return err
 }
 
-func (r *Replayer) policiesFor(t *Turn) *settlement.Policies {
+func (r *Replayer) policiesFor(t *Result) *settlement.Policies {
 	switch {
 	case r.options.Policies != nil:
 		return r.options.Policies

@@ -76,7 +76,7 @@ func TestADamagedCodexFileShowsWhatCameBefore(t *testing.T) {
 			t.Errorf("%s, cut off, gives %d events, the warnings %q and %v", folder, len(list), warnings, err)
 		}
 		lines := strings.SplitAfter(text, "\n")
-		if _, _, err := readCodexText(t, lines[0]+"{oops}\n"+lines[1], Options{}); err == nil || !strings.Contains(err.Error(), "line 2: not valid JSON") {
+		if list, warnings, err := readCodexText(t, lines[0]+"{oops}\n"+text[len(lines[0]):], Options{}); err != nil || len(list) == 0 || !strings.Contains(warnings, "line 2: not valid JSON") {
 			t.Errorf("%s, with a broken line, gives %v", folder, err)
 		}
 		if _, warnings, err := readCodexText(t, lines[0], Options{}); err != nil || !strings.Contains(warnings, "no Codex turn") {

@@ -1,24 +1,23 @@
-package logfile
+// Package native reads Turnkeeper's own events, and exports of its log.
+package native
 
 import (
 	"runtime"
-	"slices"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/logfile/jsonl"
+	"github.com/turnkeeper/turnkeeper/internal/logfile/source"
 )
 
-// Native is Turnkeeper's own events, or an export of its log.
-const Native Format = "native"
+// Format is the name of the format.
+const Format source.Format = "native"
 
-var nativeReader = reader{format: Native, matchLine: looksNative, readLines: readNative}
-
-// looksNative is lenient, so that a log whose first event is wrong gets an error
+// Recognizes is lenient, so that a log whose first event is wrong gets an error
 // about that event, and is not passed over as some other file.
-func looksNative(first []byte) bool {
+func Recognizes(first []byte) bool {
 	var head struct {
 		Type    jsontext.Value `json:"type,case:ignore"`
 		Session jsontext.Value `json:"session,case:ignore"`
@@ -30,7 +29,8 @@ func looksNative(first []byte) bool {
 	return head.Session != nil && head.Turn != nil || string(head.Type) == `"`+string(events.TurnStarted)+`"` && (head.Session != nil || head.Turn != nil)
 }
 
-func whyNotNative(first jsonl.Value) error {
+// WhyNot says what keeps a line from being an event.
+func WhyNot(first jsonl.Value) error {
 	if _, err := new(events.Decoder).Record(first.JSON); err != nil {
 		return err
 	}
@@ -56,8 +56,8 @@ type batch struct {
 	err error
 }
 
-// readNative decodes on every core, since decoding costs more than deciding.
-func readNative(lines values, _ string, o Options) records {
+// Read decodes on every core, since decoding costs more than deciding.
+func Read(lines source.Lines, _ string, o source.Options) source.Records {
 	return func(yield func(events.Record, error) bool) {
 		var ahead []*batch
 		defer func() {
@@ -65,47 +65,47 @@ func readNative(lines values, _ string, o Options) records {
 				b.decoded.Wait()
 			}
 		}()
-		var warned []string
 		// take yields the oldest batch, and returns it for reuse unless it was the last.
 		take := func() *batch {
 			b := ahead[0]
 			ahead = ahead[1:]
 			b.decoded.Wait()
 			for _, warning := range b.warnings {
-				if !slices.Contains(warned, warning) && len(warned) < maxWarnings {
-					warned = append(warned, warning)
-					o.Warn(warning)
-				}
+				o.Warn(warning)
 			}
 			return b.drain(yield)
 		}
 
 		b := &batch{borrow: o.Borrow}
 		for line, err := range lines {
-			if b.err = err; err != nil {
+			if err != nil {
+				b.err = err
 				break
 			}
-			if b.add(line); len(b.text) < batchBytes {
+			b.add(line)
+			if len(b.text) < batchBytes {
 				continue
 			}
 			b.decoded.Go(b.decode)
-			if ahead = append(ahead, b); len(ahead) <= 2*runtime.GOMAXPROCS(0) {
+			ahead = append(ahead, b)
+			if len(ahead) <= 2*runtime.GOMAXPROCS(0) {
 				b = &batch{borrow: o.Borrow}
-			} else if b = take(); b == nil {
+				continue
+			}
+			b = take()
+			if b == nil {
 				return
 			}
 		}
 		b.decode()
-		for ahead = append(ahead, b); len(ahead) > 0; {
+		ahead = append(ahead, b)
+		for len(ahead) > 0 {
 			if take() == nil {
 				return
 			}
 		}
 	}
 }
-
-// maxWarnings bounds the warnings about one file.
-const maxWarnings = 20
 
 func (b *batch) add(line jsonl.Value) {
 	b.text = append(b.text, line.JSON...)
