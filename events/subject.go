@@ -28,6 +28,7 @@ const (
 	QueryCounts  Query = "counts"  // CountsQuery, Counts
 	QueryPending Query = "pending" // PendingQuery, DecisionsPage
 	QueryStream  Query = "stream"  // StreamQuery, StreamPage
+	QueryFeed    Query = "feed"    // FeedQuery, DecisionsPage
 )
 
 // Submit is where a session's events go. Here and below, an empty id gives the
@@ -36,6 +37,9 @@ func (s Subjects) Submit(session string) string { return string(s) + ".submit." 
 
 // Import is where a session's history goes, as records.
 func (s Subjects) Import(session string) string { return string(s) + ".import." + token(session) }
+
+// Heartbeat is where workers say that they live.
+func (s Subjects) Heartbeat() string { return string(s) + ".heartbeat" }
 
 // Events is where a turn's committed events appear.
 func (s Subjects) Events(session, turn string) string {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -45,6 +46,7 @@ type Config struct {
 	Partitions, Replicas int
 	Retain               time.Duration
 	AcceptDamage         bool
+	WorkerTimeout        time.Duration
 
 	// Webhook is a URL for the decisions that need an operator.
 	Webhook, WebhookToken string
@@ -54,7 +56,10 @@ type Config struct {
 	Log *zap.Logger
 }
 
-const anyLoopbackPort = "127.0.0.1:0"
+const (
+	anyLoopbackPort  = "127.0.0.1:0"
+	minWorkerTimeout = 100 * time.Millisecond
+)
 
 // Server is a running Turnkeeper.
 type Server struct {
@@ -105,6 +110,9 @@ func (c *Config) fillDefaults() {
 
 // start checks what a user can get wrong before it does anything slow.
 func (s *Server) start(ctx context.Context) error {
+	if timeout := s.config.WorkerTimeout; timeout != 0 && timeout < minWorkerTimeout {
+		return fmt.Errorf("the worker timeout must be at least %v, not %v", minWorkerTimeout, timeout)
+	}
 	followers, err := s.newFollowers()
 	if err != nil {
 		return err
@@ -154,7 +162,7 @@ func (s *Server) startEngine(ctx context.Context, dir *datadir.Dir) error {
 	s.engine, err = engine.Start(ctx, engine.Config{
 		Conn: conn, Subjects: c.Subjects, Partitions: c.Partitions, Replicas: c.Replicas, Dir: dir.Index(),
 		Shared: c.NATS != nil, Policies: c.Policies, Retain: c.Retain, AcceptDamage: c.AcceptDamage,
-		Log: s.log, Observer: newCommitMetrics(s.registry),
+		WorkerTimeout: c.WorkerTimeout, Log: s.log, Observer: newCommitMetrics(s.registry),
 	})
 	if err != nil {
 		return err

@@ -18,6 +18,7 @@ import (
 	"go.uber.org/zap/zapcore"
 	"golang.org/x/term"
 
+	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/logfile"
 	"github.com/turnkeeper/turnkeeper/internal/netconf"
 	"github.com/turnkeeper/turnkeeper/server"
@@ -50,6 +51,7 @@ func serveFlags() []cli.Flag {
 	return []cli.Flag{
 		text("", "data", server.DefaultDir, "`FOLDER` for the log and the index"),
 		text("", "policy", "", "TOML `FILE` of budgets and time limits for new turns"),
+		text("", "worker-timeout", events.DefaultWorkerTimeout.String(), "`TIME` without a heartbeat after which a worker is lost"),
 		text("", "log-level", "info", "`LEVEL`: debug, info, warn or error"),
 
 		text(listeners, "http", "127.0.0.1:7470", "`ADDRESS` for HTTP and the web page; port 0 picks a free one"),
@@ -118,6 +120,9 @@ func serviceConfig(cmd *cli.Command) (c server.Config, err error) {
 		return c, err
 	}
 	if c.Retain, err = lengthFlag(cmd, "retain"); err != nil {
+		return c, err
+	}
+	if c.WorkerTimeout, err = lengthFlag(cmd, "worker-timeout"); err != nil {
 		return c, err
 	}
 	if c.TLS, err = listenerTLS(cmd.String("listen-cert"), cmd.String("listen-key")); err != nil {

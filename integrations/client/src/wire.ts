@@ -295,6 +295,13 @@ export type Fault =
   | "early_release"
   | "stalled";
 
+/** FeedQuery reads a runtime's decisions, or with no Runtime everybody's. With no cursor it starts with those that are pending, and does not wait. The Next of its [DecisionsPage] is never empty. */
+export type FeedQuery = Paging & {
+  runtime?: string | undefined;
+  /** Wait is how long to hold the query while no decision follows the cursor, at most [MaxStreamWait]. */
+  wait?: string | undefined;
+};
+
 /** Filter selects turns. Every field that is set must match. */
 export type Filter = {
   /** Search is found, as whole words, in a turn's ids, address or labels. */
@@ -325,6 +332,19 @@ export type Finding =
   | "needless_attempt"
   | "stalled"
   | "wrong_address";
+
+/** Heartbeat says that a worker lives. It is not logged. */
+export type Heartbeat = {
+  worker: string;
+  /** Leaving is true at a clean close, so that the worker's turns go on at once. */
+  leaving?: boolean | undefined;
+};
+
+/** HeartbeatAnswer is the reply to a [Heartbeat]. */
+export type HeartbeatAnswer = {
+  /** Every is how often the service wants one. */
+  every: string;
+};
 
 /** ImportAnswer is the reply to an import request. */
 export type ImportAnswer = {
@@ -486,6 +506,7 @@ export type Queries = {
   "counts": { takes: CountsQuery; returns: Counts };
   "pending": { takes: PendingQuery; returns: DecisionsPage };
   "stream": { takes: StreamQuery; returns: StreamPage };
+  "feed": { takes: FeedQuery; returns: DecisionsPage };
 };
 
 /** Reason is the stable code for why a decision was made. */

@@ -2,6 +2,7 @@
 package page
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"encoding/binary"
@@ -39,8 +40,33 @@ func (b *Budget) Take(size int) bool {
 	return true
 }
 
+// Empty reports whether no item has been taken.
+func (b *Budget) Empty() bool { return b.items == 0 }
+
 // Full reports whether an item has been turned away.
 func (b *Budget) Full() bool { return b.full }
+
+// Lines is an [events.StreamPage] with its records as the log has them, so that
+// passing them on takes no decoding.
+type Lines struct {
+	// Records holds JSON Lines.
+	Records []byte
+	Next    string
+	More    bool
+}
+
+// AppendJSON adds the page to dst as an [events.StreamPage] is written.
+func (p Lines) AppendJSON(dst []byte) []byte {
+	dst = append(dst, `{"records":[`...)
+	for line := range bytes.Lines(p.Records) {
+		dst = append(append(dst, line[:len(line)-1]...), ',')
+	}
+	dst = append(bytes.TrimSuffix(dst, []byte{','}), `],"next":"`+p.Next+`"`...)
+	if p.More {
+		dst = append(dst, `,"more":true`...)
+	}
+	return append(dst, '}')
+}
 
 // Kind keeps one query's cursor from being taken for another's.
 type Kind byte
@@ -51,6 +77,7 @@ const (
 	Log
 	Pending
 	Stream
+	Feed
 )
 
 // Cursor writes a place as opaque text.

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/query/page"
 )
 
 // Engine is what the API serves. Its errors are [*events.Error].
@@ -25,7 +26,9 @@ type Engine interface {
 	Turns(context.Context, events.TurnsQuery) (events.TurnsPage, error)
 	Counts(context.Context, events.CountsQuery) (events.Counts, error)
 	Pending(context.Context, events.PendingQuery) (events.DecisionsPage, error)
-	Stream(context.Context, events.StreamQuery) (events.StreamPage, error)
+	StreamLines(ctx context.Context, q events.StreamQuery, maxBytes int) (page.Lines, error)
+	Feed(context.Context, events.FeedQuery) (events.DecisionsPage, error)
+	Heartbeat(events.Heartbeat) (events.HeartbeatAnswer, error)
 	Ready() error
 }
 
@@ -34,6 +37,8 @@ const (
 	maxQueries = 256
 	// maxFollowers counts stream queries apart, since they spend their time waiting.
 	maxFollowers = 1024
+	// maxFeeds is apart again, so that no crowd of followers keeps a runtime from its decisions.
+	maxFeeds     = 4096
 	maxBodyBytes = 32 << 20
 	// queryLimit is how long a query or an import may take. It outlasts the longest wait.
 	queryLimit = events.MaxStreamWait + 15*time.Second
@@ -51,7 +56,7 @@ type API struct {
 	log     *zap.Logger
 	metrics *requestMetrics
 
-	queries, followers, bodyBytes allowance
+	queries, followers, feeds, bodyBytes allowance
 	// parsing holds a value for each large HTTP body that is being parsed.
 	parsing chan struct{}
 
@@ -63,7 +68,7 @@ type API struct {
 // New returns an API that registers its metrics with registry.
 func New(engine Engine, registry prometheus.Registerer, log *zap.Logger) *API {
 	a := &API{engine: engine, log: log, metrics: newRequestMetrics(registry)}
-	a.queries.limit, a.followers.limit, a.bodyBytes.limit = maxQueries, maxFollowers, maxBodyBytes
+	a.queries.limit, a.followers.limit, a.feeds.limit, a.bodyBytes.limit = maxQueries, maxFollowers, maxFeeds, maxBodyBytes
 	a.parsing = make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1))
 	a.stopping, a.stop = context.WithCancel(context.Background())
 	return a

@@ -91,7 +91,7 @@ func TestBadRequestIsRefusedTheSameWayAndStoresNothing(t *testing.T) {
 func TestBadQueryIsRefused(t *testing.T) {
 	f := start(t)
 	for path, mention := range map[string]string{
-		"/v1/turns?outcomes=silent":          "there are session, runtime",
+		"/v1/turns?outcomes=silent":          "session, runtime",
 		"/v1/turns?outcome=fine":             "one of delivered",
 		"/v1/turns?session=a&session=b":      "one value",
 		"/v1/turns?session=a;runtime=b":      "percent-encoded",

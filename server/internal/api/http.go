@@ -17,11 +17,13 @@ import (
 const (
 	pathEvents    = "/v1/events"
 	pathImport    = "/v1/import"
+	pathHeartbeat = "/v1/heartbeat"
 	pathTurn      = "/v1/sessions/{session}/turns/{turn}"
 	pathLog       = pathTurn + "/log"
 	pathTurns     = "/v1/turns"
 	pathCounts    = "/v1/counts"
 	pathDecisions = "/v1/decisions"
+	pathFeed      = pathDecisions + "/feed"
 	pathStream    = "/v1/stream"
 	pathSchema    = "/v1/events.schema.json"
 	pathOpenAPI   = "/openapi.json"
@@ -56,11 +58,13 @@ func (a *API) Handler(guard netconf.Guard, metrics, page http.Handler) http.Hand
 	routes := map[string]route{
 		pathEvents:    {http.MethodPost, a.metered("submit", a.postEvents)},
 		pathImport:    {http.MethodPost, a.metered("import", bounded(&a.queries, a.postImport))},
+		pathHeartbeat: {http.MethodPost, a.metered("heartbeat", a.postHeartbeat)},
 		pathTurn:      get("turn", &a.queries, answering(queryOf(a.engine.Turn))),
 		pathLog:       get("log", &a.queries, a.getLog),
 		pathTurns:     get("turns", &a.queries, answering(queryOf(a.engine.Turns))),
 		pathCounts:    get("counts", &a.queries, answering(queryOf(a.engine.Counts))),
 		pathDecisions: get("pending", &a.queries, answering(queryOf(a.decisions))),
+		pathFeed:      get("feed", &a.feeds, answering(queryOf(untilDrain(a, a.engine.Feed)))),
 		pathStream:    get("stream", &a.followers, a.getStream),
 		pathSchema:    {http.MethodGet, document(EventSchema)},
 		pathOpenAPI:   {http.MethodGet, document(OpenAPI)},

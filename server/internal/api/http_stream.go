@@ -1,15 +1,20 @@
 package api
 
 import (
+	"bytes"
 	"cmp"
 	"net/http"
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/query/page"
 )
 
 // keepAlive is the longest silence on a stream, short enough for proxies.
 const keepAlive = 15 * time.Second
+
+// streamPageBytes is what a caller that has stopped reading can hold in memory.
+const streamPageBytes = 64 << 10
 
 // getLog writes a turn's whole log as JSON Lines, a page at a time.
 func (a *API) getLog(w http.ResponseWriter, r *http.Request) error {
@@ -24,7 +29,7 @@ func (a *API) getLog(w http.ResponseWriter, r *http.Request) error {
 	startPrivate(w, "application/x-ndjson")
 	for err == nil {
 		var lines []byte
-		if lines, err = appendRecords(nil, page.Records, "", "\n"); err != nil {
+		if lines, err = jsonLines(page.Records); err != nil {
 			break
 		}
 		if q.Cursor = page.Next; writePage(w, lines) != nil || q.Cursor == "" {
@@ -53,7 +58,8 @@ func (a *API) getStream(w http.ResponseWriter, r *http.Request) error {
 		Cursor: cmp.Or(r.Header.Get("Last-Event-ID"), params.Cursor), Limit: events.MaxPage,
 	}}
 	// The first page does not wait, so that a bad cursor gets an error status.
-	page, err := a.stream(r.Context(), q)
+	read := a.stream(streamPageBytes)
+	lines, err := read(r.Context(), q)
 	if err != nil {
 		return err
 	}
@@ -61,12 +67,11 @@ func (a *API) getStream(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("X-Accel-Buffering", "no")
 	q.Wait = events.Duration(keepAlive)
 	for err == nil && r.Method != http.MethodHead && a.stopping.Err() == nil {
-		var text []byte
-		if text, err = serverSent(page); err != nil || writePage(w, text) != nil {
+		q.Cursor = lines.Next
+		if writePage(w, serverSent(lines)) != nil {
 			break
 		}
-		q.Cursor = page.Next
-		page, err = a.stream(r.Context(), q)
+		lines, err = read(r.Context(), q)
 	}
 	// The caller reconnects, and then gets the error if it lasts.
 	_ = a.refusal(err)
@@ -76,20 +81,23 @@ func (a *API) getStream(w http.ResponseWriter, r *http.Request) error {
 // serverSent puts a page's cursor in its last event, so that a caller that has
 // had that event never resumes before it. A page with no records is only an id,
 // which keeps the connection alive.
-func serverSent(page events.StreamPage) ([]byte, error) {
-	text, err := appendRecords(nil, page.Records, "data: ", "\n\n")
-	if len(text) > 0 {
-		text = text[:len(text)-1]
+func serverSent(lines page.Lines) []byte {
+	text := make([]byte, 0, len(lines.Records)*9/8+64)
+	for line := range bytes.Lines(lines.Records) {
+		if len(text) > 0 {
+			text = append(text, '\n')
+		}
+		text = append(append(text, "data: "...), line...)
 	}
-	return append(text, "id: "+page.Next+"\n\n"...), err
+	return append(text, "id: "+lines.Next+"\n\n"...)
 }
 
-func appendRecords(dst []byte, records []events.Record, before, after string) (_ []byte, err error) {
+func jsonLines(records []events.Record) (lines []byte, err error) {
 	for _, record := range records {
-		if dst, err = record.AppendJSON(append(dst, before...)); err != nil {
+		if lines, err = record.AppendJSON(lines); err != nil {
 			return nil, err
 		}
-		dst = append(dst, after...)
+		lines = append(lines, '\n')
 	}
-	return dst, nil
+	return lines, nil
 }

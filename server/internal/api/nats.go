@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/query/page"
 	"github.com/turnkeeper/turnkeeper/internal/query/params"
 )
 
@@ -77,12 +78,14 @@ func (a *API) ServeNATS(conn *nats.Conn, subjects events.Subjects) (*NATS, error
 	}
 	add("submit", subjects.Submit(""), n.submit)
 	add("import", subjects.Import(""), n.importRecords)
+	add("heartbeat", subjects.Heartbeat(), n.heartbeat)
 	addQuery(events.QueryTurn, &a.queries, queryOf(a.engine.Turn))
 	addQuery(events.QueryLog, &a.queries, queryOf(a.engine.Log))
 	addQuery(events.QueryTurns, &a.queries, queryOf(a.engine.Turns))
 	addQuery(events.QueryCounts, &a.queries, queryOf(a.engine.Counts))
 	addQuery(events.QueryPending, &a.queries, queryOf(a.engine.Pending))
-	addQuery(events.QueryStream, &a.followers, queryOf(a.stream))
+	addQuery(events.QueryStream, &a.followers, queryOf(a.stream(page.MaxBytes)))
+	addQuery(events.QueryFeed, &a.feeds, queryOf(untilDrain(a, a.engine.Feed)))
 
 	for _, e := range n.endpoints {
 		if err := n.subscribe(e.subject, queueGroup, func(msg *nats.Msg) { n.take(e, msg) }); err != nil {
@@ -217,7 +220,7 @@ func (r request) spawn(bound *allowance, run func() (any, error)) {
 		var body []byte
 		result, err := run()
 		if err == nil {
-			body, err = events.Marshal(result)
+			body, err = encodeResult(result)
 		}
 		bound.give(1)
 		r.finish(body, err)

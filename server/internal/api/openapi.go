@@ -26,6 +26,7 @@ var parameterHelp = map[string]string{
 	"cursor":   "The next of the page before. On the stream: an event's id, or now.",
 	"limit":    "The most that a page may hold.",
 	"interval": "Also count over time, in buckets of this length, such as 1h.",
+	"wait":     "How long to hold the request while there is nothing to give, such as 25s. At most 30s.",
 	"pending":  "Must be true.",
 }
 
@@ -61,11 +62,16 @@ func OpenAPI() ([]byte, error) {
 
 	post(pathEvents, "submit", "Report events, and get what they caused once they are on disk", schemaOf[events.Event](s), schemaOf[events.Answer](s))
 	post(pathImport, "import", "Store history as an export has it", record, schemaOf[events.ImportAnswer](s))
+	add(huma.Operation{
+		Method: "POST", Path: pathHeartbeat, OperationID: "heartbeat", Summary: "Say that a worker lives, or is leaving",
+		RequestBody: &huma.RequestBody{Required: true, Content: asJSON(schemaOf[events.Heartbeat](s))},
+	}, asJSON(schemaOf[events.HeartbeatAnswer](s)))
 	get(pathTurn, "turn", "Read one turn", events.Key{}, asJSON(schemaOf[events.Turn](s)))
 	get(pathLog, "log", "Read one turn's whole log, a record a line", events.Key{}, as("application/x-ndjson", record))
 	get(pathTurns, "turns", "List turns, newest first", events.TurnsQuery{}, asJSON(schemaOf[events.TurnsPage](s)))
 	get(pathCounts, "counts", "Count turns by outcome, finding, runtime and model", events.CountsQuery{}, asJSON(schemaOf[events.Counts](s)))
 	get(pathDecisions, "pending", "List the decisions that runtimes have yet to act on", decisionsQuery{}, asJSON(schemaOf[events.DecisionsPage](s)))
+	get(pathFeed, "feed", "Wait for a runtime's decisions: those pending, then each later one", events.FeedQuery{}, asJSON(schemaOf[events.DecisionsPage](s)))
 	get(pathStream, "stream", "Follow the log, a record in each event's data; resume with Last-Event-ID", streamQuery{}, as("text/event-stream", text))
 	get(pathSchema, "schema", "Get the JSON Schema of an event", struct{}{}, object)
 	get(pathOpenAPI, "openapi", "Get this description", struct{}{}, object)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/query/page"
 )
 
 // An answerer answers a query. It takes its input from a decoder, which knows the transport.
@@ -21,14 +22,30 @@ func queryOf[In, Out any](run func(context.Context, In) (Out, error)) answerer {
 	}
 }
 
-// stream is the engine's, cut short by a drain.
-func (a *API) stream(ctx context.Context, q events.StreamQuery) (events.StreamPage, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(a.stopping, cancel)()
-	page, err := a.engine.Stream(ctx, q)
-	if err != nil && a.stopping.Err() != nil {
-		return page, errStopping
+// untilDrain cuts a query that waits short when the service begins to stop.
+func untilDrain[In, Out any](a *API, run func(context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {
+	return func(ctx context.Context, q In) (Out, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(a.stopping, cancel)()
+		result, err := run(ctx, q)
+		if err != nil && a.stopping.Err() != nil {
+			err = errStopping
+		}
+		return result, err
 	}
-	return page, err
+}
+
+// stream reads pages of at most about maxBytes.
+func (a *API) stream(maxBytes int) func(context.Context, events.StreamQuery) (page.Lines, error) {
+	return untilDrain(a, func(ctx context.Context, q events.StreamQuery) (page.Lines, error) {
+		return a.engine.StreamLines(ctx, q, maxBytes)
+	})
+}
+
+func encodeResult(result any) ([]byte, error) {
+	if lines, ok := result.(page.Lines); ok {
+		return lines.AppendJSON(make([]byte, 0, len(lines.Records)+len(lines.Next)+64)), nil
+	}
+	return events.Marshal(result)
 }

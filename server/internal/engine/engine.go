@@ -1,5 +1,5 @@
 // Package engine runs the log's partitions. It gives each a goroutine, a queue
-// and a clock, shares them out among instances, and answers queries.
+// and a clock, and answers queries.
 package engine
 
 import (
@@ -16,6 +16,7 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/index"
+	"github.com/turnkeeper/turnkeeper/server/internal/cluster"
 	"github.com/turnkeeper/turnkeeper/server/internal/partition"
 	"github.com/turnkeeper/turnkeeper/settlement"
 	"github.com/turnkeeper/turnkeeper/store"
@@ -37,8 +38,10 @@ type Config struct {
 	// AcceptDamage reads the whole log at the start, and records that whatever is
 	// missing from it is lost for good.
 	AcceptDamage bool
-	Log          *zap.Logger
-	Observer     Observer
+	// WorkerTimeout defaults to [events.DefaultWorkerTimeout].
+	WorkerTimeout time.Duration
+	Log           *zap.Logger
+	Observer      Observer
 }
 
 // Observer hears of each commit that this instance writes, before its answers
@@ -71,42 +74,51 @@ type Engine struct {
 	index   *index.Index
 	runners []*runner
 	// peers is nil unless the log is shared.
-	peers *peers
+	peers   *cluster.Member
+	wakeups *wakeups
+	readers readerLimits
 
 	// advanced is raised whenever a runner's status changes.
 	advanced signal
 	// ctx bounds the runners' work on the log. Close cancels it last.
-	ctx     context.Context
-	abort   context.CancelFunc
-	closing atomic.Bool
-	running sync.WaitGroup
+	ctx   context.Context
+	abort context.CancelFunc
+	// stopping ends when Close begins.
+	stopping context.Context
+	stop     context.CancelFunc
+	closing  atomic.Bool
+	running  sync.WaitGroup
 }
 
 var errClosing = events.Errorf(events.ErrUnavailable, "the service is stopping; it is safe to try again")
 
 // Start opens the log and the index, and returns once it can serve.
-func Start(ctx context.Context, c Config) (_ *Engine, err error) {
+func Start(ctx context.Context, c Config) (*Engine, error) {
 	c.Subjects, c.Log = cmp.Or(c.Subjects, events.DefaultSubjects), cmp.Or(c.Log, zap.NewNop())
 	if c.Policies == nil {
 		c.Policies = settlement.DefaultPolicies()
 	}
-	e := &Engine{c: c, clock: newClock()}
+	c.WorkerTimeout = cmp.Or(c.WorkerTimeout, events.DefaultWorkerTimeout)
+	e := &Engine{c: c, clock: newClock(), readers: newReaderLimits()}
 	if err := e.open(ctx); err != nil {
 		return nil, err
 	}
 	e.ctx, e.abort = context.WithCancel(context.Background())
+	e.stopping, e.stop = context.WithCancel(e.ctx)
+	e.wakeups = newWakeups(e)
 	if c.Shared {
-		if e.peers, err = newPeers(e); err != nil {
+		if err := e.join(); err != nil {
 			return nil, errors.Join(err, e.Close(ctx))
 		}
 	}
 	for _, r := range e.runners {
-		r.owned.Store(!c.Shared)
+		if !c.Shared {
+			r.owned.Store(true)
+		}
 		e.running.Go(r.run)
 	}
-	if e.peers != nil {
-		e.peers.start()
-	}
+	e.running.Go(e.timeWorkers)
+	e.running.Go(func() { e.wakeups.run(e.stopping) })
 	// A log that can be read but not written, as on a full disk, still serves queries.
 	wait, cancel := context.WithTimeout(ctx, startWait)
 	defer cancel()
@@ -129,15 +141,11 @@ func (e *Engine) Ready() error {
 		switch s := r.status.Load(); {
 		case s.fault != nil:
 			return events.Errorf(events.ErrUnavailable, "%v", s.fault)
-		case !s.leading && (e.peers == nil || e.peers.owner(r.log.Partition) == ""):
+		case !s.leading && (e.peers == nil || !e.peers.OwnedByPeer(r.log.Partition)):
 			return errNoOwner(r.log.Partition)
 		}
 	}
 	return nil
-}
-
-func errNoOwner(n int) *events.Error {
-	return partition.Unavailable(fmt.Errorf("partition %d has no owner just now", n))
 }
 
 // Stats returns the engine's load.
@@ -200,7 +208,7 @@ func (e *Engine) route(session string, job partition.Job) {
 	if r := e.runnerOf(session); r.owned.Load() || e.closing.Load() {
 		r.submit(job)
 	} else {
-		e.peers.forward(r.log.Partition, job)
+		e.forward(r.log.Partition, job)
 	}
 }
 
@@ -212,6 +220,7 @@ func (e *Engine) Close(ctx context.Context) error {
 	}
 	defer e.abort()
 	defer context.AfterFunc(ctx, e.abort)()
+	e.stop()
 	e.advanced.raise()
 	for _, r := range e.runners {
 		r.queue.close()
@@ -219,7 +228,7 @@ func (e *Engine) Close(ctx context.Context) error {
 	if e.peers != nil {
 		// The next owner need not wait for this one's index.
 		_ = e.advanced.until(ctx, func() bool { return e.Stats().Owned == 0 })
-		e.peers.close(ctx)
+		e.peers.Leave(ctx)
 	}
 	e.running.Wait()
 	if err := e.index.Close(); err != nil {

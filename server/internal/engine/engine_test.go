@@ -62,7 +62,7 @@ func TestFullTurnTakesOnlyClaimsEndingsAndRepeats(t *testing.T) {
 	_, err := submit(n.Engine, k, claim("s0"), activity)
 	wantCode(t, err, events.ErrTurnFull)
 	answer := must(submit(n.Engine, k, started, attempted, claim("s1"), delivered, ended))
-	wantSame(t, answer.Granted, []string{"s1"})
+	wantSame(t, answer.Granted, []string{"a", "s1"})
 	wantCodes(t, answer.Decisions, "close:delivered/final")
 }
 

@@ -39,20 +39,20 @@ func (e *Engine) Follow(ctx context.Context, name string, handle func(context.Co
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(e.ctx, cancel)()
-	feeds := make([]*feed, len(e.runners))
+	followers := make([]*follower, len(e.runners))
 	for i, r := range e.runners {
-		feeds[i] = &feed{runner: r, key: fmt.Sprintf("follow.%s.%d", name, i), handle: handle}
+		followers[i] = &follower{runner: r, key: fmt.Sprintf("follow.%s.%d", name, i), handle: handle}
 	}
 	defer func() {
 		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
-		for _, f := range feeds {
+		for _, f := range followers {
 			_ = f.save(last) // At worst the next run repeats a little.
 		}
 	}()
 	for backoff := gatherFor; ; {
 		var failed error
-		for _, f := range feeds {
+		for _, f := range followers {
 			failed = errors.Join(failed, f.advance(ctx))
 		}
 		switch {
@@ -64,7 +64,7 @@ func (e *Engine) Follow(ctx context.Context, name string, handle func(context.Co
 		default:
 			backoff = gatherFor
 			wait, cancel := context.WithTimeout(ctx, saveEvery)
-			_ = e.advanced.until(wait, func() bool { return slices.ContainsFunc(feeds, (*feed).behind) })
+			_ = e.advanced.until(wait, func() bool { return slices.ContainsFunc(followers, (*follower).behind) })
 			cancel()
 		}
 		if !sleep(ctx, backoff) {
@@ -73,8 +73,8 @@ func (e *Engine) Follow(ctx context.Context, name string, handle func(context.Co
 	}
 }
 
-// feed is one follower's place in one partition.
-type feed struct {
+// follower is one name's place in one partition.
+type follower struct {
 	*runner
 	key    string
 	handle func(context.Context, events.Decision) error
@@ -88,10 +88,12 @@ type feed struct {
 	decoder     events.Decoder
 }
 
-func (f *feed) behind() bool { return f.owned.Load() && (!f.loaded || f.done < f.status.Load().seq) }
+func (f *follower) behind() bool {
+	return f.owned.Load() && (!f.loaded || f.done < f.status.Load().seq)
+}
 
 // advance handles up to saveEvery's worth of decisions, so that each partition gets its turn.
-func (f *feed) advance(ctx context.Context) error {
+func (f *follower) advance(ctx context.Context) error {
 	if f.exists && !f.owned.Load() {
 		err := f.save(ctx)
 		f.loaded = false
@@ -109,7 +111,7 @@ func (f *feed) advance(ctx context.Context) error {
 	return err
 }
 
-func (f *feed) read(ctx context.Context, until time.Time) error {
+func (f *follower) read(ctx context.Context, until time.Time) error {
 	s := f.status.Load()
 	if f.done+1 < s.horizon.Floor {
 		f.logger.Warn("retention purged commits before they were followed", zap.String("cursor", f.key))
@@ -134,7 +136,7 @@ func (f *feed) read(ctx context.Context, until time.Time) error {
 	return nil
 }
 
-func (f *feed) deliver(ctx context.Context, c *store.Commit) error {
+func (f *follower) deliver(ctx context.Context, c *store.Commit) error {
 	n := 0
 	for _, entry := range c.Entries {
 		for line := range bytes.Lines(entry.Lines) {
@@ -159,7 +161,7 @@ func (f *feed) deliver(ctx context.Context, c *store.Commit) error {
 
 // load reads the cursor. Every instance makes sure of one for every partition,
 // or a new owner would start a new name after what the last one left unhandled.
-func (f *feed) load(ctx context.Context) error {
+func (f *follower) load(ctx context.Context) error {
 	cursor, err := store.GetOrCreate(ctx, f.engine.store.State, f.key, strconv.AppendUint(nil, f.startSeq, 10))
 	if err != nil {
 		return err
@@ -180,7 +182,7 @@ func (f *feed) load(ctx context.Context) error {
 	return nil
 }
 
-func (f *feed) save(ctx context.Context) error {
+func (f *follower) save(ctx context.Context) error {
 	if !f.loaded || f.done == f.saved {
 		return nil
 	}

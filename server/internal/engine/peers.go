@@ -1,180 +1,89 @@
 package engine
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"sync"
-	"time"
-
-	"github.com/google/uuid"
-	"github.com/nats-io/nats.go"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/server/internal/cluster"
+	"github.com/turnkeeper/turnkeeper/server/internal/partition"
 )
 
-const (
-	beatEvery = 250 * time.Millisecond
-	// silentAfter is how long a lease outlives its holder's last heartbeat.
-	silentAfter = 3 * time.Second
-)
-
-// peers is one instance's view of the others. It need not be right: a mistake
-// costs a fenced commit or a request sent again, and never a wrong answer.
-type peers struct {
-	engine *Engine
-	id     string
-	subs   []*nats.Subscription
-	wake   chan struct{}
-	stop   context.CancelFunc
-	loops  sync.WaitGroup
-
-	mu sync.Mutex
-	// held maps each partition that this instance owns to its lease's revision.
-	held    map[int]uint64
-	leaving bool
-	others  map[string]peer
-
-	calls calls
+// outcome is how the answer to a forwarded job travels.
+type outcome struct {
+	Result partition.Result `json:"result"`
+	Error  *events.Error    `json:"error,omitzero"`
 }
 
-// heartbeat is what an instance says of itself.
-type heartbeat struct {
-	ID      string         `json:"id"`
-	Held    map[int]uint64 `json:"held"`
-	Leaving bool           `json:"leaving,omitzero"`
-}
+var answerTooLarge, _ = events.Marshal(outcome{
+	Error: events.Errorf(events.ErrTooLarge, "the events are stored, but their answer is too large to send; query the turn"),
+})
 
-type peer struct {
-	heartbeat
-	heard time.Time
-}
-
-func newPeers(e *Engine) (*peers, error) {
-	p := &peers{
-		engine: e, id: uuid.NewString(), wake: make(chan struct{}, 1),
-		held: map[int]uint64{}, others: map[string]peer{}, calls: calls{waiting: map[uint64]call{}},
-	}
-	for subject, handle := range map[string]nats.MsgHandler{
-		p.subject("all", "beat"):    p.hear,
-		p.subject(p.id, "ping"):     func(m *nats.Msg) { p.beat(m.Reply) },
-		p.subject(p.id, "job.*"):    p.serve,
-		p.subject(p.id, "answer.*"): p.answered,
-	} {
-		sub, err := e.c.Conn.Subscribe(subject, handle)
-		if err != nil {
-			p.unsubscribe()
-			return nil, fmt.Errorf("listen for other instances: %w", err)
-		}
-		p.subs = append(p.subs, sub)
-	}
-	return p, nil
-}
-
-func (p *peers) subject(id, name string) string {
-	return string(p.engine.c.Subjects) + ".peer." + id + "." + name
-}
-
-// start runs two loops, so that a slow lease does not silence the heartbeat.
-func (p *peers) start() {
-	var ctx context.Context
-	ctx, p.stop = context.WithCancel(context.Background())
-	p.loops.Go(func() {
-		for p.announce(); sleep(ctx, beatEvery); p.announce() {
-			p.calls.expire(time.Now().Add(-forwardWait))
-			nudge(p.wake)
-		}
+// join makes the engine one of the instances that share the log.
+func (e *Engine) join() (err error) {
+	e.peers, err = cluster.Join(cluster.Config{
+		Conn: e.c.Conn, Subjects: e.c.Subjects, Leases: e.store.State, Partitions: len(e.runners), Host: host{e}, Log: e.c.Log,
+		Broadcasts: map[string]func([]byte){heartbeatTopic: e.relayedHeartbeat},
 	})
-	p.loops.Go(func() { p.balance(ctx) })
+	return err
 }
 
-// close gives up every partition at once, and waits for forwarded requests.
-func (p *peers) close(ctx context.Context) {
-	p.mu.Lock()
-	p.leaving = true
-	clear(p.held)
-	p.mu.Unlock()
-	p.announce()
-	for p.calls.len() > 0 && sleep(ctx, 10*time.Millisecond) {
-		continue
-	}
-	p.stop()
-	p.loops.Wait()
-	p.unsubscribe()
-	p.calls.close()
-	_ = p.engine.c.Conn.FlushTimeout(time.Second) // Unheard, this instance is replaced a little later.
-}
-
-func (p *peers) unsubscribe() {
-	for _, sub := range p.subs {
-		_ = sub.Unsubscribe() // It fails only on a closed connection.
-	}
-}
-
-func (p *peers) announce() { p.beat(p.subject("all", "beat")) }
-
-// beat publishes under the lock, so that heartbeats leave in the order of their news.
-func (p *peers) beat(subject string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if data, err := events.Marshal(heartbeat{p.id, p.held, p.leaving}); err == nil && p.engine.c.Conn.IsConnected() {
-		_ = p.engine.c.Conn.Publish(subject, data) // Another follows soon.
-	}
-}
-
-func (p *peers) hear(m *nats.Msg) {
-	var b heartbeat
-	if events.Unmarshal(m.Data, &b) != nil || b.ID == p.id {
+// forward sends a job to a partition's owner.
+func (e *Engine) forward(n int, job partition.Job) {
+	done := job.Done // The job's events need not wait with it.
+	request, err := events.Marshal(&job)
+	if err != nil {
+		done(partition.Result{}, coded(err))
 		return
 	}
-	p.mu.Lock()
-	before, known := p.others[b.ID]
-	p.others[b.ID] = peer{b, time.Now()}
-	for n, revision := range b.Held {
-		if mine, ok := p.held[n]; ok && mine < revision {
-			p.release(n, "another instance took its lease")
+	e.peers.Forward(n, request, func(answer []byte, err error) {
+		var o outcome
+		if err == nil {
+			err = events.Unmarshal(answer, &o)
 		}
-	}
-	p.mu.Unlock()
-	if !known {
-		p.announce()
-	}
-	if !known || b.Leaving != before.Leaving || !maps.Equal(b.Held, before.Held) {
-		nudge(p.wake)
-		p.engine.advanced.raise()
-	}
-}
-
-// owner returns the other instance with the newest lease on a partition, if any.
-func (p *peers) owner(n int) string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.holder(n)
-}
-
-func (p *peers) holder(n int) (id string) {
-	var newest uint64
-	for _, other := range p.others {
-		if other.Held[n] > newest && time.Since(other.heard) < silentAfter {
-			id, newest = other.ID, other.Held[n]
+		if o.Error != nil {
+			err = o.Error
 		}
-	}
-	return id
+		done(o.Result, coded(err))
+	})
 }
 
-// stillHolds asks an instance directly. Silence may be this one's own fault, as
-// after a pause, and at the start it has heard nobody yet.
-func (p *peers) stillHolds(ctx context.Context, id string, n int) (bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, leaseTimeout)
-	defer cancel()
-	reply, err := p.engine.c.Conn.RequestWithContext(ctx, p.subject(id, "ping"), nil)
-	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, context.DeadlineExceeded) {
-		return false, nil
-	} else if err != nil {
-		return false, err
+func errNoOwner(n int) *events.Error { return partition.Unavailable(cluster.NoOwner(n)) }
+
+// host is the engine as a [cluster.Host].
+type host struct{ *Engine }
+
+func (h host) CanOwn(n int) bool {
+	return !errors.Is(h.runners[n].status.Load().fault, partition.ErrDamage)
+}
+
+func (h host) SetOwned(n int, owned bool) { h.runners[n].own(owned) }
+
+func (h host) PeersChanged() {
+	h.restartWorkerDeadlines() // Some workers may have been talking to an instance that went.
+	h.advanced.raise()
+}
+
+func (h host) Serve(n int, request []byte, reply func([]byte) error) {
+	job := partition.Job{Done: func(result partition.Result, err error) {
+		o := outcome{Result: result}
+		if err != nil {
+			o.Error = events.AsError(err)
+		}
+		answer, err := events.Marshal(&o)
+		if err == nil {
+			err = reply(answer)
+		}
+		if err != nil {
+			_ = reply(answerTooLarge) // If this is lost too, the sender's wait runs out.
+		}
+	}}
+	err := events.Unmarshal(request, &job)
+	switch {
+	case err != nil:
+		job.Done(partition.Result{}, partition.Unavailable(err))
+	case !h.runners[n].owned.Load():
+		job.Done(partition.Result{}, errNoOwner(n))
+	default:
+		h.runners[n].submit(job)
 	}
-	var b heartbeat
-	err = events.Unmarshal(reply.Data, &b)
-	return b.Held[n] != 0, err
 }

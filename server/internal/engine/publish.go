@@ -10,11 +10,16 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/server/internal/partition"
+	"github.com/turnkeeper/turnkeeper/store"
 )
+
+// Folded implements [partition.Sink].
+func (r *runner) Folded(c *store.Commit) { r.tail.add(c) }
 
 // Committed implements [partition.Sink]. The status goes out before the answers
 // do, so that a query made after an answer knows of its commit.
 func (r *runner) Committed(report partition.Report) {
+	r.roster.committed(report.Records)
 	r.report()
 	if o := r.engine.c.Observer; o != nil {
 		o.Committed(Commit{report, r.log.Partition, time.Since(r.appendBegan)})

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -57,15 +56,13 @@ func (e *Engine) logPage(ctx context.Context, q events.LogQuery) (events.LogPage
 		if err != nil {
 			return events.LogPage{}, err
 		}
-		if whole, err := out.add(c, &at, func(entry *store.Entry) bool { return entry.Key == q.Key }); !whole {
+		whole, err := at.read(c, func(entry *store.Entry) bool { return entry.Key == q.Key }, out.take)
+		if !whole {
 			return events.LogPage{Records: out.records, Next: page.Log.Cursor(at.seq, at.line)}, err
 		}
 	}
 	return events.LogPage{Records: out.records}, nil
 }
-
-// place is the next record to read: a commit, and a line counted over all its entries.
-type place struct{ seq, line int64 }
 
 // recordPage gathers records from commits.
 type recordPage struct {
@@ -79,39 +76,19 @@ func newRecordPage(p events.Paging) (*recordPage, error) {
 	return &recordPage{budget: budget, records: []events.Record{}}, err
 }
 
-// add takes the records of a commit's chosen entries, moving at along. It reports
-// whether they all fitted.
-func (p *recordPage) add(c *store.Commit, at *place, chosen func(*store.Entry) bool) (bool, error) {
-	if at.seq != int64(c.Seq) {
-		*at = place{seq: int64(c.Seq)}
+func (p *recordPage) take(entry *store.Entry, line []byte) (bool, error) {
+	if !p.budget.Take(len(line)) {
+		return false, nil
 	}
-	var n int64
-	for i := range c.Entries {
-		entry := &c.Entries[i]
-		if !chosen(entry) {
-			n += int64(bytes.Count(entry.Lines, []byte{'\n'}))
-			continue
-		}
-		for line := range bytes.Lines(entry.Lines) {
-			if n++; n <= at.line {
-				continue
-			}
-			if !p.budget.Take(len(line)) {
-				at.line = n - 1
-				return false, nil
-			}
-			r, err := p.decoder.Record(line)
-			if err != nil {
-				return false, partition.Damaged(entry.Key)
-			}
-			p.records = append(p.records, r)
-		}
+	r, err := p.decoder.Record(line)
+	if err != nil {
+		return false, partition.Damaged(entry.Key)
 	}
-	*at = place{seq: at.seq + 1}
+	p.records = append(p.records, r)
 	return true, nil
 }
 
-// read asks a turn's partition, between two of its commits.
+// read returns a turn with every commit acknowledged so far.
 func (e *Engine) read(ctx context.Context, key events.Key, view bool) (index.Row, error) {
 	switch {
 	case key.Session == "":
@@ -121,13 +98,17 @@ func (e *Engine) read(ctx context.Context, key events.Key, view bool) (index.Row
 	}
 	ctx, cancel := context.WithTimeout(ctx, readWait)
 	defer cancel()
-	r := e.runnerOf(key.Session)
-	if _, err := r.catchUp(ctx); err != nil {
+	if _, err := e.runnerOf(key.Session).catchUp(ctx); err != nil {
 		return index.Row{}, err
 	}
+	return e.readLocal(ctx, key, view)
+}
+
+// readLocal asks a turn's partition as it is on this instance, between two of its commits.
+func (e *Engine) readLocal(ctx context.Context, key events.Key, view bool) (index.Row, error) {
 	var row index.Row
 	done := make(chan error, 1)
-	err := r.queue.pushRead(func(p *partition.Partition) {
+	err := e.runnerOf(key.Session).queue.pushRead(func(p *partition.Partition) {
 		var err error
 		row, err = p.Read(ctx, key, view)
 		done <- err

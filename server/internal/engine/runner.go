@@ -35,6 +35,8 @@ type runner struct {
 	log    *store.Log
 	logger *zap.Logger
 	queue  queue
+	tail   tail
+	roster roster
 	// startSeq is where the log ended when the engine started.
 	startSeq uint64
 
@@ -65,6 +67,7 @@ func newRunner(e *Engine, log *store.Log) *runner {
 	return &runner{
 		engine: e, log: log, logger: e.c.Log.With(zap.Int("partition", log.Partition)),
 		queue: queue{wake: make(chan struct{}, 1), limit: max(queueBytes/len(e.store.Logs), minQueueBytes)},
+		tail:  tail{limit: tailBytes / len(e.store.Logs)}, roster: roster{workers: map[string]silence{}},
 	}
 }
 
@@ -137,6 +140,7 @@ func (r *runner) lead(ctx context.Context) {
 		r.commit(ctx, now)
 	}
 	if r.p.Leading() {
+		r.p.LoseWorkers(r.roster.lost(r.p.Workers()))
 		r.p.Fire(ctx, now)
 		r.commit(ctx, now)
 	}
@@ -177,6 +181,7 @@ func (r *runner) follow(ctx context.Context) {
 	} else if urgent || time.Now().After(r.nextFollow) {
 		atEnd, err := r.p.Follow(ctx)
 		if r.appendBegan = time.Now(); atEnd && owned {
+			r.roster.restart()
 			err = r.p.Lead(ctx, r.engine.clock.now())
 		}
 		if r.setLogFault(err); err == nil && atEnd {

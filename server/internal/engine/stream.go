@@ -3,153 +3,211 @@ package engine
 import (
 	"cmp"
 	"context"
-	"hash/crc32"
+	"iter"
+	"runtime"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/query/page"
 	"github.com/turnkeeper/turnkeeper/store"
 )
 
-// streamScanBytes bounds what one page reads of a partition while it looks for
-// one session's records.
-const streamScanBytes = 32 << 20
+const (
+	// scanBytes bounds what one page reads of a partition while it looks for its topic.
+	scanBytes = 32 << 20
+	// livePages is how many pages a second go to readers that wait for new records.
+	// The more of them there are, the more records each gets at a time.
+	livePages = 1000
+)
 
-// streamCursor is a place in every partition. It names only the log's own
-// numbers, so it works on any instance.
-type streamCursor struct {
-	log int64
-	// next is the partition to read first, so that a busy one starves no other.
-	next int64
-	// A place of zero is the oldest record kept.
-	places []place
+// readerLimits keep the readers of the stream from taking what claims need.
+type readerLimits struct {
+	live *rate.Limiter
+	// scans is held while a reader fetches commits that the tail no longer has.
+	scans *semaphore.Weighted
 }
 
-func (c *streamCursor) fields() []*int64 {
-	fields := []*int64{&c.log, &c.next}
-	for i := range c.places {
-		fields = append(fields, &c.places[i].seq, &c.places[i].line)
-	}
-	return fields
-}
-
-func (c *streamCursor) String() string {
-	var numbers []int64
-	for _, field := range c.fields() {
-		numbers = append(numbers, *field)
-	}
-	return page.Stream.Cursor(numbers...)
+func newReaderLimits() readerLimits {
+	return readerLimits{rate.NewLimiter(livePages, livePages/50), semaphore.NewWeighted(int64(max(runtime.GOMAXPROCS(0)/2, 1)))}
 }
 
 // Stream reads the log from a cursor. It leaves out turns that retention has
 // begun to purge, and those declared damaged: either would be half a turn.
-func (e *Engine) Stream(ctx context.Context, q events.StreamQuery) (events.StreamPage, error) {
-	result, err := e.stream(ctx, q)
-	if store.IsLost(err) {
-		err = events.Errorf(events.ErrDamaged, "%v; run turnkeeper verify", err)
+func (e *Engine) Stream(ctx context.Context, q events.StreamQuery) (result events.StreamPage, err error) {
+	lines, err := e.StreamLines(ctx, q, page.MaxBytes)
+	if err == nil {
+		err = events.Unmarshal(lines.AppendJSON(nil), &result)
 	}
 	return result, coded(err)
 }
 
-func (e *Engine) stream(ctx context.Context, q events.StreamQuery) (events.StreamPage, error) {
-	if q.Wait < 0 || time.Duration(q.Wait) > events.MaxStreamWait {
-		return events.StreamPage{}, page.Invalid("wait", "must be from 0s to %v", events.MaxStreamWait)
+// StreamLines is [Engine.Stream] without the decoding, for at most about maxBytes.
+func (e *Engine) StreamLines(ctx context.Context, q events.StreamQuery, maxBytes int) (page.Lines, error) {
+	result, err := e.stream(ctx, q, maxBytes)
+	return result, codedRead(err)
+}
+
+func codedRead(err error) error {
+	if store.IsLost(err) {
+		return events.Errorf(events.ErrDamaged, "%v; run turnkeeper verify", err)
 	}
-	out, err := newRecordPage(q.Paging)
+	return coded(err)
+}
+
+func (e *Engine) stream(ctx context.Context, q events.StreamQuery, maxBytes int) (page.Lines, error) {
+	budget, err := page.NewBudget(q.Paging)
+	if err = cmp.Or(checkWait(q.Wait), err); err != nil {
+		return page.Lines{}, err
+	}
+	from, err := e.openCursor(ctx, page.Stream, q.Cursor, q.Session)
 	if err != nil {
-		return events.StreamPage{}, err
+		return page.Lines{}, err
 	}
-	cursor, err := e.startStream(ctx, q)
-	if err != nil {
-		return events.StreamPage{}, err
+	var lines []byte
+	r := reader{engine: e, topic: topic{session: q.Session}, cursor: from, budget: budget, limits: &e.readers}
+	r.take = func(_ *store.Entry, line []byte) (bool, error) {
+		if len(lines) >= maxBytes || !budget.Take(len(line)) {
+			return false, nil
+		}
+		lines = append(lines, line...)
+		return true, nil
 	}
-	runners := e.runnersOf(q.Session)
-	behind := func(r *runner) bool { return max(cursor.places[r.log.Partition].seq, 1) <= int64(r.status.Load().seq) }
-	more := func() bool { return slices.ContainsFunc(runners, behind) }
-	wait, cancel := context.WithTimeout(ctx, time.Duration(q.Wait))
+	if err := r.read(ctx, time.Duration(q.Wait)); err != nil {
+		return page.Lines{}, err
+	}
+	return page.Lines{Records: lines, Next: from.String(), More: r.behind()}, nil
+}
+
+func checkWait(wait events.Duration) error {
+	if wait < 0 || time.Duration(wait) > events.MaxStreamWait {
+		return page.Invalid("wait", "must be from 0s to %v", events.MaxStreamWait)
+	}
+	return nil
+}
+
+// reader fills one page with what follows a cursor.
+type reader struct {
+	engine *Engine
+	topic  topic
+	cursor *cursor
+	// take draws on budget.
+	take   taker
+	budget *page.Budget
+	// limits is nil for the decision feed, which runtimes depend on.
+	limits *readerLimits
+}
+
+// read returns as soon as the page holds anything, or else after wait.
+func (r *reader) read(ctx context.Context, wait time.Duration) error {
+	e := r.engine
+	waiting, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	for {
-		for i := range runners {
-			r := runners[(int(cursor.next)+i)%len(runners)]
-			if err := r.stream(ctx, q.Session, &cursor.places[r.log.Partition], out); err != nil {
-				return events.StreamPage{}, err
-			}
+		if r.limits != nil && wait > 0 && r.behind() {
+			_ = r.limits.live.Wait(waiting) // It fails if the wait is nearly over, and then there is no need.
 		}
-		if len(out.records) > 0 || wait.Err() != nil || e.closing.Load() {
-			break
-		}
-		_ = e.advanced.until(wait, func() bool { return more() || e.closing.Load() })
-	}
-	if len(out.records) > 0 {
-		cursor.next = (cursor.next + 1) % int64(len(e.runners))
-	}
-	return events.StreamPage{Records: out.records, Next: cursor.String(), More: more()}, nil
-}
-
-func (e *Engine) startStream(ctx context.Context, q events.StreamQuery) (*streamCursor, error) {
-	id := int64(crc32.ChecksumIEEE([]byte(e.store.Logs[0].ID)))
-	cursor := &streamCursor{log: id, places: make([]place, len(e.runners))}
-	if q.Cursor != events.CursorNow {
-		if err := page.Stream.Parse(q.Cursor, cursor.fields()...); err != nil {
-			return nil, err
-		}
-	}
-	if cursor.log != id || cursor.next < 0 || cursor.next >= int64(len(e.runners)) {
-		return nil, page.Invalid("cursor", "belongs to another log; start over without one")
-	}
-	if err := e.catchUp(ctx, q.Session, false, readWait); err != nil {
-		return nil, err
-	}
-	for _, r := range e.runnersOf(q.Session) {
-		switch at, end := &cursor.places[r.log.Partition], int64(r.status.Load().seq)+1; {
-		case q.Cursor == events.CursorNow:
-			at.seq = end
-		case at.seq < 0 || at.seq > end:
-			return nil, page.Invalid("cursor", "is past the end of the log, which may have been restored from a backup; start over without one")
-		}
-	}
-	return cursor, nil
-}
-
-// stream adds to a page what follows a place in this partition.
-func (r *runner) stream(ctx context.Context, session string, at *place, out *recordPage) error {
-	s := r.status.Load()
-	if at.seq == 0 {
-		at.seq = int64(s.horizon.Floor)
-	}
-	if err := r.checkKept(at); err != nil || at.seq > int64(s.seq) || out.budget.Full() {
-		return err
-	}
-	refs, err := r.engine.index.Damaged(ctx, r.log.Partition)
-	if err != nil {
-		return err
-	}
-	damaged := map[events.Key]bool{}
-	for _, ref := range refs {
-		damaged[ref.Key] = true
-	}
-	chosen := func(e *store.Entry) bool {
-		return (session == "" || e.Key.Session == session) && e.First >= s.horizon.Floor && !damaged[e.Key]
-	}
-	scanned := 0
-	for c, err := range r.log.Read(ctx, uint64(at.seq), s.seq, s.horizon.Lost) {
-		if err != nil {
-			return cmp.Or(r.checkKept(at), err)
-		}
-		if whole, err := out.add(c, at, chosen); !whole {
+		if err := r.readPartitions(ctx); err != nil {
 			return err
 		}
-		if scanned += c.Size; scanned > streamScanBytes {
-			break
+		if !r.budget.Empty() {
+			r.cursor.next = (r.cursor.next + 1) % int64(len(e.runners))
+			return nil
+		}
+		if waiting.Err() != nil || e.closing.Load() {
+			return nil
+		}
+		e.wakeups.wait(waiting, r.topic, r.cursor.places)
+	}
+}
+
+func (r *reader) behind() bool {
+	return slices.ContainsFunc(r.engine.runnersOf(r.topic.session), func(p *runner) bool {
+		return r.cursor.places[p.log.Partition].before(p.status.Load().seq)
+	})
+}
+
+func (r *reader) readPartitions(ctx context.Context) error {
+	runners := r.engine.runnersOf(r.topic.session)
+	for i := range runners {
+		full, err := r.readPartition(ctx, runners[(int(r.cursor.next)+i)%len(runners)])
+		if full || err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
+func (r *reader) readPartition(ctx context.Context, p *runner) (full bool, err error) {
+	s, at := p.status.Load(), &r.cursor.places[p.log.Partition]
+	if at.seq == 0 {
+		at.seq = int64(s.horizon.Floor)
+	}
+	if err := p.checkKept(at); err != nil || !at.before(s.seq) {
+		return false, err
+	}
+	if r.limits != nil && p.tail.get(uint64(at.seq)) == nil {
+		if err := r.limits.scans.Acquire(ctx, 1); err != nil {
+			return false, err
+		}
+		defer r.limits.scans.Release(1)
+	}
+	chosen, err := r.chooser(ctx, p, s)
+	if err != nil {
+		return false, err
+	}
+	scanned := 0
+	for c, err := range p.commits(ctx, uint64(at.seq), s) {
+		if err != nil {
+			return false, cmp.Or(p.checkKept(at), err)
+		}
+		whole, err := at.read(c, chosen, r.take)
+		scanned += c.Size
+		if !whole || scanned > scanBytes {
+			return !whole, err
+		}
+	}
+	return false, nil
+}
+
+// chooser returns the test for the entries of a partition that the page may draw on.
+func (r *reader) chooser(ctx context.Context, p *runner, s *status) (func(*store.Entry) bool, error) {
+	refs, err := r.engine.index.Damaged(ctx, p.log.Partition)
+	if err != nil {
+		return nil, err
+	}
+	damaged := map[events.Key]bool{}
+	for _, ref := range refs {
+		damaged[ref.Key] = true
+	}
+	return func(e *store.Entry) bool {
+		return (r.topic.session == "" || e.Key.Session == r.topic.session) && e.First >= s.horizon.Floor && !damaged[e.Key]
+	}, nil
+}
+
+// commits yields the commits from one to the last of a status, from memory if
+// the tail has them.
+func (r *runner) commits(ctx context.Context, from uint64, s *status) iter.Seq2[*store.Commit, error] {
+	return func(yield func(*store.Commit, error) bool) {
+		for ; from <= s.seq; from++ {
+			c := r.tail.get(from)
+			if c == nil {
+				r.log.Read(ctx, from, s.seq, s.horizon.Lost)(yield)
+				return
+			}
+			if !yield(c, nil) {
+				return
+			}
+		}
+	}
+}
+
 func (r *runner) checkKept(at *place) error {
 	if uint64(at.seq) < r.status.Load().horizon.Floor {
-		return page.Invalid("cursor", "is older than the log keeps, so records after it have been purged; start over without one")
+		return errPurged
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ func damageError(cause error) error {
 // Open resumes from the index's checkpoint, reading only the commits of live
 // turns. The partition then follows.
 func Open(ctx context.Context, c Config) (*Partition, error) {
-	p := &Partition{c: c, turns: map[events.Key]*turn{}}
+	p := &Partition{c: c, turns: map[events.Key]*turn{}, workers: map[string]int{}}
 	head, _, err := c.Log.Head(ctx)
 	if err != nil {
 		return nil, err
@@ -170,5 +170,6 @@ func (p *Partition) apply(ctx context.Context, c *store.Commit) error {
 		}
 	}
 	p.seq, p.sum = c.Seq, c.Sum
+	p.c.Sink.Folded(c)
 	return nil
 }

@@ -47,7 +47,7 @@ func (p *Partition) StepDown() {
 	for _, t := range p.timers {
 		t.slot = 0
 	}
-	p.leading, p.timers = false, nil
+	p.leading, p.timers, p.losses = false, nil, nil
 }
 
 // Do adds a job to the draft. One that is refused leaves nothing in it.
@@ -89,6 +89,7 @@ func (p *Partition) Commit(ctx context.Context, now time.Time) error {
 		p.committed(t, c, i)
 	}
 	p.setHorizon(c.Horizon)
+	p.c.Sink.Folded(c)
 	p.c.Sink.Committed(Report{
 		Seq: c.Seq, Requests: len(d.waiters), Bytes: c.Size, Records: d.records, Imported: d.imported, TimerLate: d.late,
 	})

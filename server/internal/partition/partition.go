@@ -43,9 +43,11 @@ type Index interface {
 	Expired(partition int, floor uint64, cutoff time.Time, limit int) (keep uint64, expired int, err error)
 }
 
-// Sink hears of what this partition commits. What it is given is valid only
+// Sink is told what this partition commits. What it is given is valid only
 // during the call.
 type Sink interface {
+	// Folded is given every commit, whoever wrote it, before anything else tells of it.
+	Folded(*store.Commit)
 	// Committed comes before the commit's answers, and the others after them.
 	Committed(Report)
 	Event(key events.Key, line []byte)
@@ -90,6 +92,9 @@ type Partition struct {
 	unsure bool
 	draft  draft
 	timers timers
+	// workers counts the turns that depend on each worker.
+	workers map[string]int
+	losses  []loss
 
 	decoder events.Decoder
 }

@@ -65,6 +65,7 @@ func (p *Partition) setHorizon(h store.Horizon) {
 			if t.Live {
 				p.live--
 			}
+			p.setWorkers(t, nil)
 			p.uncache(t)
 			delete(p.turns, key)
 		}

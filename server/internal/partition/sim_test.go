@@ -249,6 +249,8 @@ func (n *node) flush() {
 	}
 }
 
+func (n *node) Folded(*store.Commit) {}
+
 func (n *node) Committed(partition.Report) {}
 func (n *node) Event(events.Key, []byte)   {}
 

@@ -12,15 +12,19 @@ import (
 
 // NextTimer returns when [Partition.Fire] next has work, if ever.
 func (p *Partition) NextTimer() (time.Time, bool) {
+	if len(p.losses) > 0 {
+		return p.losses[0].turn.Written, true
+	}
 	if len(p.timers) == 0 {
 		return time.Time{}, false
 	}
 	return p.timers[0].due(), true
 }
 
-// Fire adds to the draft a tick for each turn whose deadline has passed, until
-// the draft is full.
+// Fire adds to the draft the losses of workers, and a tick for each turn whose
+// deadline has passed, until the draft is full.
 func (p *Partition) Fire(ctx context.Context, now time.Time) {
+	p.fireLosses(ctx, now)
 	for len(p.timers) > 0 && !p.timers[0].due().After(now) && !p.Full() {
 		// The commit schedules the turn again.
 		t, _ := heap.Pop(&p.timers).(*turn)

@@ -30,6 +30,8 @@ type turn struct {
 	grace          time.Duration
 	// slot is the turn's place among the timers, counted from 1, or 0.
 	slot int
+	// workers are those whose loss would change the turn.
+	workers []string
 
 	// dirty is true if no batch has the turn as it is, and flushing while the
 	// index is writing one that has it.
@@ -192,10 +194,14 @@ func (p *Partition) refresh(t *turn) {
 		p.live--
 	}
 	t.Live = false
+	var workers []string
 	if !t.Damaged {
 		err := guard(func() error {
 			t.deadline, t.Live = settlement.Deadline(t.state)
 			t.grace = time.Duration(t.state.Policy.ActLimit)
+			if t.Live {
+				workers = t.state.Workers()
+			}
 			return nil
 		})
 		if err != nil {
@@ -205,5 +211,6 @@ func (p *Partition) refresh(t *turn) {
 	if t.Live {
 		p.live++
 	}
+	p.setWorkers(t, workers)
 	p.schedule(t)
 }
