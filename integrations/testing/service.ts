@@ -1,6 +1,8 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import http from "node:http";
+import https from "node:https";
 import { createServer, type AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -9,7 +11,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 /** The path of an executable that a test needs. */
 export function required(variable: string): string {
   const path = process.env[variable];
-  if (!path) throw new Error(`set ${variable}, as .ci/openclaw does`);
+  if (!path) throw new Error(`set ${variable}, as the scripts in .ci do`);
   return path;
 }
 
@@ -37,6 +39,15 @@ export async function terminate(child: ChildProcess | undefined, signal: NodeJS.
   await once(child, "exit");
 }
 
+/** A test's own certificate is not checked. */
+function ready(url: string): Promise<boolean> {
+  return new Promise((resolve) => {
+    const request = (url.startsWith("https") ? https : http).get(url, { rejectUnauthorized: false, agent: false });
+    request.on("response", (response) => resolve(response.resume().statusCode === 200));
+    request.on("error", () => resolve(false));
+  });
+}
+
 /** A real `turnkeeper serve`, in a folder of its own, that can be stopped and started on the same ports. */
 export class Service {
   readonly url: string;
@@ -56,18 +67,18 @@ export class Service {
     return new Service(dir, await freePort(), await freePort());
   }
 
-  /** Starts the service with a policy in TOML. */
-  async start(policy = ""): Promise<void> {
+  /** Starts the service with a policy in TOML, and any further flags. */
+  async start(policy = "", ...more: string[]): Promise<void> {
     await writeFile(join(this.#dir, "policy.toml"), policy);
     const flags = ["--http", this.#http, "--nats-listen", new URL(this.url).host, "--policy", "policy.toml"];
-    const child = spawn(required("TURNKEEPER_BIN"), ["serve", "--log-level", "error", ...flags], {
+    const child = spawn(required("TURNKEEPER_BIN"), ["serve", "--log-level", "error", ...flags, ...more], {
       cwd: this.#dir,
       stdio: ["ignore", "ignore", "inherit"],
     });
     this.#process = child;
     await eventually("the service", async () => {
       if (child.exitCode !== null) throw new Error(`the service exited with ${child.exitCode}`);
-      return (await fetch(`http://${this.#http}/readyz`).catch(() => undefined))?.ok;
+      return ready(`${more.includes("--listen-cert") ? "https" : "http"}://${this.#http}/readyz`);
     });
   }
 

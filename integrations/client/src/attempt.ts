@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 
 import { asError, StoppedError } from "./errors.ts";
+import type { Message, Post, Reporter } from "./reporter.ts";
 import { clip } from "./text.ts";
-import type { EventOf, Message, Post, TurnContext, TurnHandle } from "./turn.ts";
-import { MAX_TEXT_BYTES, type Effect, type Purpose } from "./wire.ts";
+import { MAX_ID_BYTES, MAX_TEXT_BYTES, type Effect, type EventOf, type Purpose } from "./wire.ts";
 
 /** What the model answered. `stop` defaults to `tool_use` if there are calls, and otherwise to `stop`. */
 export type Response = Partial<Pick<EventOf<"response.ended">, "text" | "calls" | "stop" | "usage">>;
@@ -20,26 +20,24 @@ export class Attempt {
   /** Fires with a `StoppedError` when the attempt is released or cancelled. Give it to the model and the tools. */
   readonly signal: AbortSignal;
 
-  readonly #turn: TurnHandle;
-  readonly #context: TurnContext;
+  readonly #turn: Reporter;
   #responses = 0;
   #calls = 0;
 
-  constructor(turn: TurnHandle, context: TurnContext, purpose: Purpose, outer: AbortSignal | undefined) {
+  constructor(turn: Reporter, purpose: Purpose, outer: AbortSignal | undefined) {
     const controller = new AbortController();
-    context.running.add(turn, this.id, controller);
+    turn.writer.running.add(turn, this.id, controller);
     this.signal = outer ? AbortSignal.any([controller.signal, outer]) : controller.signal;
     this.purpose = purpose;
     this.#turn = turn;
-    this.#context = context;
   }
 
   /**
    * Says whether to call the model, and if so reports that a response has started. It waits, as long as a claim does,
-   * to hear whether the events so far stop the attempt: that is what saves the call after a final.
+   * to learn whether the events so far stop the attempt: that is what saves the call after a final.
    */
   async next(): Promise<boolean> {
-    await this.#context.caughtUp(this.signal);
+    await this.#turn.writer.catchUp(this.#turn.session, this.signal);
     if (this.signal.aborted) return false;
     this.#turn.report({ type: "response.started", attempt: this.id, response: `r${++this.#responses}` });
     return true;
@@ -51,12 +49,21 @@ export class Attempt {
     this.#turn.report({ ...ids, type: "response.ended", stop, calls, usage, text: text && clip(text, MAX_TEXT_BYTES) });
   }
 
-  /** Reports a call of the latest response around `run`, and gives its result or its error. */
+  /**
+   * Reports a call of the latest response around `run`, and gives its result or its error. A write first waits, as
+   * long as a claim does, for its start to be stored, so that no crash can hide it. If the attempt has been stopped by
+   * then, the write is not run and the signal's reason is thrown.
+   */
   async tool<T>(name: string, effect: Effect, run: (signal: AbortSignal) => T): Promise<Awaited<T>> {
     const ids = { attempt: this.id, call: `c${++this.#calls}` };
-    this.#turn.report({ ...ids, type: "tool.started", name, effect });
-    let status: "ok" | "error" = "error";
+    this.#turn.report({ ...ids, type: "tool.started", name: clip(name, MAX_ID_BYTES), effect });
+    let status: "ok" | "error" | "declined" = "declined";
     try {
+      if (effect === "write") {
+        await this.#turn.writer.catchUp(this.#turn.session, this.signal);
+        this.signal.throwIfAborted();
+      }
+      status = "error";
       const result = await run(this.signal);
       status = "ok";
       return result;
@@ -76,7 +83,7 @@ export class Attempt {
    */
   end(error?: unknown, retryable = false): void {
     this.#turn.report({ type: "attempt.ended", attempt: this.id, ...this.#ending(error, retryable) });
-    this.#context.running.delete(this.#turn, this.id);
+    this.#turn.writer.running.delete(this.#turn, this.id);
   }
 
   #ending(thrown: unknown, retryable: boolean): Ending {

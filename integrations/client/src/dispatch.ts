@@ -1,5 +1,5 @@
 import { asError, describe } from "./errors.ts";
-import { Recent } from "./recent.ts";
+import { recent } from "./recent.ts";
 import { keyOf } from "./text.ts";
 import { PURPOSES, type TurnHandle } from "./turn.ts";
 import { pause } from "./wait.ts";
@@ -13,7 +13,7 @@ export type Handler = (turn: TurnHandle, decision: Decision, signal: AbortSignal
 
 /**
  * A handler for each kind of decision that the runtime acts on. One turn's handlers run one at a time, in order,
- * except that later ones do not wait for `finalize`, `continue` and `retry`, which call the model.
+ * except that later ones do not wait for `finalize`, `continue`, `retry` and `follow_up`, which call the model.
  */
 export type Handlers = Partial<Record<DecisionKind, Handler>>;
 
@@ -32,7 +32,7 @@ const UNCHECKED: readonly DecisionKind[] = ["release", "cancel", "suppress", "al
 /** Hands decisions to handlers: once each, and in order within a turn. */
 export class Dispatcher {
   readonly #options: DispatchOptions;
-  readonly #seen = new Recent();
+  readonly #seen = recent();
   readonly #lanes = new Map<string, Decision[]>();
   readonly #work = new Set<Promise<void>>();
 
@@ -45,14 +45,14 @@ export class Dispatcher {
   }
 
   /** Resolves once the handlers at work now have returned. */
-  async settled(): Promise<void> {
+  async idle(): Promise<void> {
     await Promise.all(this.#work);
   }
 
   /** Takes a decision from any source, perhaps not for the first time. */
   receive(decision: Decision): void {
-    if (!this.#options.wants(decision.kind) || this.#seen.has(idOf(decision))) return;
-    this.#seen.add(idOf(decision));
+    if (!this.#options.wants(decision.kind) || this.#seen.get(idOf(decision))) return;
+    this.#seen.set(idOf(decision), true);
     if (decision.after === undefined) {
       this.#enter(decision);
       return;

@@ -59,10 +59,13 @@ export class StoppedError extends Error {
 export class NotSentError extends Error {
   override readonly name = "NotSentError";
   readonly retryable: boolean;
+  /** The seconds that the chat asked the sender to wait. */
+  readonly retryAfter: number | undefined;
 
-  constructor(cause: unknown, retryable: boolean) {
+  constructor(cause: unknown, retryable: boolean, retryAfter?: number) {
     super(asError(cause).message, { cause });
-    this.retryable = retryable;
+    this.retryAfter = retryAfter !== undefined && retryAfter > 0 && retryAfter < Infinity ? retryAfter : undefined;
+    this.retryable = retryable || this.retryAfter !== undefined;
   }
 }
 

@@ -1,8 +1,10 @@
 export { Attempt, type Response } from "./attempt.ts";
-export { Client, type Options, type Verdict } from "./client.ts";
+export { Client, type Options } from "./client.ts";
 export type { Handler, Handlers } from "./dispatch.ts";
 export { BufferFullError, ClosedError, DroppedError, NotSentError, StoppedError, TurnkeeperError } from "./errors.ts";
+export type { Message, Post, SendOptions } from "./reporter.ts";
 export { escapeToken, Subjects } from "./subjects.ts";
 export { clip } from "./text.ts";
-export { TurnHandle, type EventBody, type EventOf, type Message, type Post } from "./turn.ts";
+export { TurnHandle } from "./turn.ts";
 export * from "./wire.ts";
+export type { Verdict } from "./writer.ts";

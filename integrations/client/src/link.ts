@@ -8,6 +8,7 @@ import {
 } from "@nats-io/transport-node";
 
 import { asError, ClosedError, TurnkeeperError } from "./errors.ts";
+import { connectionOptions } from "./servers.ts";
 import { pause, shared, until } from "./wait.ts";
 import { MAX_REQUEST_BYTES, type ErrorBody } from "./wire.ts";
 
@@ -27,11 +28,12 @@ export class Link {
   #fault: string | undefined;
   #epoch = shared();
   /** True from a failure to reach the service until its next answer. */
-  #outage = false;
+  #unanswered = false;
+  #outageReported = false;
 
   constructor(options: NodeConnectionOptions, onError: (error: Error) => void) {
     this.#onError = onError;
-    void this.#stayConnected(options);
+    void this.#stayConnected(connectionOptions(options));
   }
 
   /** Fires when the connection next goes down or comes up, or the link closes. */
@@ -43,8 +45,13 @@ export class Link {
     return this.#closing.signal;
   }
 
-  get down(): boolean {
-    return this.#fault !== undefined;
+  /** Whether there is no connection, or the service has failed to answer and not answered since. */
+  get outage(): boolean {
+    return this.#fault !== undefined || this.#unanswered;
+  }
+
+  noteOutage(): void {
+    this.#unanswered = true;
   }
 
   get maxRequest(): number {
@@ -71,7 +78,8 @@ export class Link {
   async request<T>(subject: string, body: Uint8Array, timeout: number): Promise<T> {
     if (!this.#connection) await this.#firstDial.promise;
     this.closed.throwIfAborted();
-    if (!this.#connection || this.down) throw unavailable(`no connection to NATS: ${this.#fault ?? "closed"}`);
+    if (!this.#connection || this.#fault !== undefined)
+      throw unavailable(`no connection to NATS: ${this.#fault ?? "closed"}`);
     if (body.length > this.maxRequest) {
       const message = `the request has ${body.length} bytes; the limit is ${this.maxRequest}`;
       throw new TurnkeeperError({ code: "too_large", message });
@@ -97,12 +105,13 @@ export class Link {
       const changed = this.changed;
       try {
         const result = await until(attempt(), signal);
-        this.#outage = false;
+        this.#unanswered = this.#outageReported = false;
         return result;
       } catch (error) {
         if (!(error instanceof TurnkeeperError && error.retryable)) throw error;
-        if (error.code === "unavailable" && !this.#outage) {
-          this.#outage = true;
+        if (error.code === "unavailable") this.noteOutage();
+        if (error.code === "unavailable" && !this.#outageReported) {
+          this.#outageReported = true;
           this.#onError(new Error(`${error.message}; trying again`, { cause: error }));
         }
       }
@@ -150,6 +159,8 @@ export class Link {
 
   #change(fault: string | undefined): void {
     this.#fault = fault;
+    // A new connection deserves a new try.
+    this.#unanswered = false;
     this.#firstDial.resolve(undefined);
     if (this.closed.aborted) return;
     const ended = this.#epoch;

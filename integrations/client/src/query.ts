@@ -1,5 +1,6 @@
 import { SUBMIT_TIMEOUT_MS, type Link } from "./link.ts";
 import type { Subjects } from "./subjects.ts";
+import { until } from "./wait.ts";
 import {
   MAX_PAGE,
   type Counts,
@@ -30,6 +31,11 @@ export class Reader {
   constructor(link: Link, subjects: Subjects) {
     this.link = link;
     this.subjects = subjects;
+  }
+
+  /** Resolves if the service answers now, and otherwise throws why not. */
+  async ping(signal?: AbortSignal): Promise<void> {
+    await until(this.turnsPage({ limit: 1 }), signal);
   }
 
   /** Returns one turn, with every event that has been answered. */

@@ -1,6 +1,6 @@
 import { asError, BufferFullError, ClosedError, DroppedError, TurnkeeperError } from "./errors.ts";
 import { SUBMIT_TIMEOUT_MS, type Link } from "./link.ts";
-import { Recent } from "./recent.ts";
+import { recent } from "./recent.ts";
 import type { Subjects } from "./subjects.ts";
 import { keyOf } from "./text.ts";
 import { MAX_ID_BYTES, MAX_REQUEST_BYTES, type Answer, type Decision, type TurnEvent } from "./wire.ts";
@@ -27,7 +27,7 @@ export class Queues {
   readonly #options: QueueOptions;
   /** Unanswered events, those in flight first. A session is here only while it has some. */
   readonly #sessions = new Map<string, Item[]>();
-  readonly #shed = new Recent();
+  readonly #shed = recent();
   #buffered = 0;
 
   constructor(options: QueueOptions) {
@@ -40,7 +40,9 @@ export class Queues {
 
   /** Whether the event's turn was dropped whole at its start. */
   isShed(event: TurnEvent): boolean {
-    return event.type !== "turn.started" && this.#shed.has(keyOf(event.session, event.turn));
+    return (
+      event.type !== "turn.started" && this.#shed.size > 0 && this.#shed.get(keyOf(event.session, event.turn)) === true
+    );
   }
 
   /** Queues an event. The promise never rejects. */
@@ -90,7 +92,7 @@ export class Queues {
     if (event.type === "turn.started") {
       const key = keyOf(event.session, event.turn);
       if (size > maxBuffered * 0.75) {
-        this.#shed.add(key);
+        this.#shed.set(key, true);
         throw new BufferFullError();
       }
       this.#shed.delete(key);

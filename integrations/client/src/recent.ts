@@ -1,23 +1,8 @@
-/** How many keys a set is sure to remember. */
-const GENERATION = 1 << 14;
+import { LRUCache } from "lru-cache";
 
-/** A set of bounded size that forgets the keys not used for longest. Asking counts as a use. */
-export class Recent {
-  #young = new Set<string>();
-  #old = new Set<string>();
+const REMEMBERED = 1 << 14;
 
-  has(key: string): boolean {
-    if (this.#old.delete(key)) this.add(key);
-    return this.#young.has(key);
-  }
-
-  add(key: string): void {
-    if (this.#young.size === GENERATION) [this.#young, this.#old] = [new Set(), this.#young];
-    this.#young.add(key);
-  }
-
-  delete(key: string): void {
-    this.#young.delete(key);
-    this.#old.delete(key);
-  }
+/** Returns a map of bounded size that forgets the keys not used for longest. */
+export function recent<V extends object | string | number | boolean = true>(): LRUCache<string, V> {
+  return new LRUCache({ max: REMEMBERED });
 }

@@ -36,6 +36,10 @@ export class Subjects {
     return `${this.prefix}.decisions.${token(runtime)}.${token(session)}.${token(turn)}`;
   }
 
+  heartbeat(): string {
+    return `${this.prefix}.heartbeat`;
+  }
+
   query(query: keyof Queries): string {
     return `${this.prefix}.query.${query}`;
   }

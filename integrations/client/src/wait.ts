@@ -9,7 +9,7 @@ export function shared(): AbortController {
   return controller;
 }
 
-/** Settles as `work` does, or rejects with the signal's reason if that comes first. The work goes on. */
+/** Ends as `work` does, or rejects with the signal's reason if that comes first. The work goes on. */
 export function until<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   if (!signal) return work;
   return new Promise((resolve, reject) => {
@@ -20,7 +20,7 @@ export function until<T>(work: Promise<T>, signal: AbortSignal | undefined): Pro
   });
 }
 
-/** Settles as `work` does, or gives undefined after `ms` or once any signal has fired. */
+/** Ends as `work` does, or gives undefined after `ms` or once any signal has fired. */
 export async function within<T>(
   ms: number,
   work: Promise<T> | undefined,
