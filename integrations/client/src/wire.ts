@@ -88,6 +88,7 @@ export type Paging = Pick<TurnsQuery, "cursor" | "limit">;
 export type Filter = Omit<TurnsQuery, keyof Paging>;
 export type CountsQuery = QueryOf<api.CountsData>;
 export type PendingQuery = Omit<QueryOf<api.PendingData>, "pending">;
+export type FeedQuery = QueryOf<api.FeedData>;
 export type LogQuery = Key & Paging;
 /** Reads the whole log from a cursor. `wait` is how long to hold the query while nothing follows the cursor. */
 export type StreamQuery = Paging & Loose<{ session?: string; wait?: string }>;
@@ -111,4 +112,5 @@ export interface Queries {
   counts: { takes: CountsQuery; returns: api.Counts };
   pending: { takes: PendingQuery; returns: api.DecisionsPage };
   stream: { takes: StreamQuery; returns: StreamPage };
+  feed: { takes: FeedQuery; returns: api.DecisionsPage };
 }

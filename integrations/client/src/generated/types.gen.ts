@@ -19,6 +19,8 @@ export type Attempt = {
 };
 
 export type Bucket = {
+    faulty: number;
+    open: number;
     outcomes: {
         [key: string]: number;
     };
@@ -33,7 +35,12 @@ export type Cost = {
 };
 
 export type Counts = {
+    attention: number;
     buckets?: Array<Bucket>;
+    faults: {
+        [key: string]: number;
+    };
+    faulty: number;
     findings: {
         [key: string]: number;
     };
@@ -48,6 +55,7 @@ export type Counts = {
         [key: string]: number;
     };
     turns: number;
+    unfinished: number;
 };
 
 export type Decision = {
@@ -378,6 +386,15 @@ export type Event = {
     worker: string;
 };
 
+export type Heartbeat = {
+    leaving?: boolean;
+    worker: string;
+};
+
+export type HeartbeatAnswer = {
+    every: string;
+};
+
 export type ImportAnswer = {
     skipped: number;
     stored: number;
@@ -436,6 +453,8 @@ export type Reply = {
 export type Turn = {
     address?: string;
     attempts: Array<Attempt>;
+    attention?: boolean;
+    cause?: string;
     caveats?: Array<string>;
     chat: 'direct' | 'group';
     closed?: string;
@@ -444,6 +463,7 @@ export type Turn = {
     events: number;
     evidence?: string;
     expect: 'required' | 'optional';
+    faults: Array<'wrong_address' | 'duplicate_reply' | 'missing_reply' | 'unconfirmed_reply' | 'false_notice' | 'early_release' | 'stalled'>;
     findings: Array<'duplicate_reply' | 'early_release' | 'failed_after_final' | 'false_notice' | 'needless_attempt' | 'stalled' | 'wrong_address'>;
     imported?: boolean;
     inferred?: boolean;
@@ -590,6 +610,7 @@ export type CountsData = {
     body?: never;
     path?: never;
     query?: {
+        search?: string;
         /**
          * The session's id.
          */
@@ -610,6 +631,8 @@ export type CountsData = {
          * Something that the runtime did wrong in the turn.
          */
         finding?: 'duplicate_reply' | 'early_release' | 'failed_after_final' | 'false_notice' | 'needless_attempt' | 'stalled' | 'wrong_address';
+        fault?: 'wrong_address' | 'duplicate_reply' | 'missing_reply' | 'unconfirmed_reply' | 'false_notice' | 'early_release' | 'stalled';
+        attention?: boolean;
         /**
          * key=value, or a bare key for any value. Repeat it to require several.
          */
@@ -618,6 +641,7 @@ export type CountsData = {
          * true for open turns, false for closed ones.
          */
         open?: boolean;
+        unfinished?: boolean;
         /**
          * Turns that started at this time or later.
          */
@@ -698,6 +722,48 @@ export type PendingResponses = {
 
 export type PendingResponse = PendingResponses[keyof PendingResponses];
 
+export type FeedData = {
+    body?: never;
+    path?: never;
+    query?: {
+        /**
+         * The runtime that the turn named when it started.
+         */
+        runtime?: string;
+        /**
+         * The next of the page before. On the stream: an event's id, or now.
+         */
+        cursor?: string;
+        /**
+         * The most that a page may hold.
+         */
+        limit?: number;
+        /**
+         * How long to hold the request while there is nothing to give, such as 25s. At most 30s.
+         */
+        wait?: string;
+    };
+    url: '/v1/decisions/feed';
+};
+
+export type FeedErrors = {
+    /**
+     * A refusal.
+     */
+    default: ErrorBody;
+};
+
+export type FeedError = FeedErrors[keyof FeedErrors];
+
+export type FeedResponses = {
+    /**
+     * OK
+     */
+    200: DecisionsPage;
+};
+
+export type FeedResponse = FeedResponses[keyof FeedResponses];
+
 export type SubmitData = {
     /**
      * One object, an array or JSON Lines, all of one session.
@@ -752,6 +818,31 @@ export type SchemaResponses = {
 };
 
 export type SchemaResponse = SchemaResponses[keyof SchemaResponses];
+
+export type HeartbeatData = {
+    body: Heartbeat;
+    path?: never;
+    query?: never;
+    url: '/v1/heartbeat';
+};
+
+export type HeartbeatErrors = {
+    /**
+     * A refusal.
+     */
+    default: ErrorBody;
+};
+
+export type HeartbeatError = HeartbeatErrors[keyof HeartbeatErrors];
+
+export type HeartbeatResponses = {
+    /**
+     * OK
+     */
+    200: HeartbeatAnswer;
+};
+
+export type HeartbeatResponse = HeartbeatResponses[keyof HeartbeatResponses];
 
 export type ImportData = {
     /**
@@ -887,6 +978,7 @@ export type TurnsData = {
     body?: never;
     path?: never;
     query?: {
+        search?: string;
         /**
          * The session's id.
          */
@@ -907,6 +999,8 @@ export type TurnsData = {
          * Something that the runtime did wrong in the turn.
          */
         finding?: 'duplicate_reply' | 'early_release' | 'failed_after_final' | 'false_notice' | 'needless_attempt' | 'stalled' | 'wrong_address';
+        fault?: 'wrong_address' | 'duplicate_reply' | 'missing_reply' | 'unconfirmed_reply' | 'false_notice' | 'early_release' | 'stalled';
+        attention?: boolean;
         /**
          * key=value, or a bare key for any value. Repeat it to require several.
          */
@@ -915,6 +1009,7 @@ export type TurnsData = {
          * true for open turns, false for closed ones.
          */
         open?: boolean;
+        unfinished?: boolean;
         /**
          * Turns that started at this time or later.
          */
