@@ -17,6 +17,12 @@ type Commit struct {
 	Time time.Time
 	Horizon
 	Entries []Entry
+	// Tombstones names the turns that this commit deletes.
+	Tombstones []Tombstone
+	// Forget is true if a person asked for that, and false for retention.
+	Forget bool
+	// Padding is a count of meaningless bytes. See [ScrubBytes].
+	Padding int
 
 	// Sum is the stored checksum and Size the stored length. Appending and
 	// reading set them.
@@ -31,6 +37,11 @@ type Horizon struct {
 	Floor uint64
 	// Lost holds the commits that an operator has agreed to go on without.
 	Lost Ranges
+	// Expired is the last commit that retention has taken records from, and
+	// Deleted the last one with tombstones.
+	Expired, Deleted uint64
+	// Erasing holds the commits with tombstones whose turns may still be on disk.
+	Erasing []uint64
 }
 
 // Entry is a run of one turn's records. It starts with an event.
@@ -45,15 +56,32 @@ type Entry struct {
 	Imported bool
 	// Damaged declares that part of the turn is lost. Such an entry has no records.
 	Damaged bool
+	// Erased is true for what is left of a deleted turn: no key, and an empty
+	// line for each record, so that cursors keep their meaning.
+	Erased bool
 	// Lines holds the records as JSON Lines.
 	Lines []byte
 }
 
-// Records decodes the entry's lines.
+// Kept reports whether the entry belongs to a turn that the log still has.
+func (e *Entry) Kept(h Horizon) bool { return !e.Erased && e.First >= h.Floor }
+
+// Decode reads one line of an entry. The line has passed its checksum, so if this
+// release cannot read it, a later one wrote it: the error is [ErrVersion].
+func Decode(d *events.Decoder, line []byte) (events.Record, error) {
+	d.Strict = true
+	r, err := d.Record(line)
+	if err != nil {
+		return r, fmt.Errorf("a record was %w (%s)", ErrVersion, events.AsError(err).Message)
+	}
+	return r, nil
+}
+
+// Records decodes the entry's lines, as [Decode] does.
 func (e *Entry) Records(d *events.Decoder) iter.Seq2[events.Record, error] {
 	return func(yield func(events.Record, error) bool) {
 		for line := range bytes.Lines(e.Lines) {
-			if !yield(d.Record(line)) {
+			if !yield(Decode(d, line)) {
 				return
 			}
 		}

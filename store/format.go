@@ -11,8 +11,9 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// Version is the format that this release writes. docs/architecture.md lays it out.
-const Version = 1
+// Version is the format that this release writes. It reads the earlier ones too.
+// docs/architecture.md lays them out.
+const Version = 2
 
 // MaxMessage is the most that a commit takes up: NATS's default max_payload,
 // less room for headers.
@@ -33,6 +34,8 @@ const (
 	flagLive = 1 << iota
 	flagImported
 	flagDamaged
+	flagErased
+	flagUnknown
 )
 
 var (
@@ -61,9 +64,16 @@ var (
 // Seal appends body to dst as one NATS message: versioned, checksummed and, if
 // large, compressed.
 func Seal(dst, body []byte) ([]byte, error) {
-	start := len(dst)
 	if len(body) > compressAbove {
-		dst = compressor().EncodeAll(body, append(dst, Version, compressed))
+		return seal(dst, body, compressor())
+	}
+	return seal(dst, body, nil)
+}
+
+func seal(dst, body []byte, compressor *zstd.Encoder) ([]byte, error) {
+	start := len(dst)
+	if compressor != nil {
+		dst = compressor.EncodeAll(body, append(dst, Version, compressed))
 	} else {
 		dst = append(append(dst, Version, plain), body...)
 	}
@@ -89,7 +99,7 @@ func Unseal(data []byte) ([]byte, error) {
 	switch {
 	case crc32.Checksum(data[:end], castagnoli) != checksum(data):
 		return nil, errCorrupt
-	case data[0] != Version:
+	case data[0] > Version || data[1] > compressed:
 		return nil, fmt.Errorf("format %d was %w", data[0], ErrVersion)
 	case data[1] == compressed:
 		return decompressor().DecodeAll(data[2:end], nil)
@@ -105,9 +115,17 @@ func (c *Commit) appendBody(b []byte) []byte {
 	for _, r := range c.Lost {
 		b = appendNumbers(b, r.From, r.To)
 	}
+	b = appendNumbers(b, c.Expired, c.Deleted, uint64(len(c.Erasing)))
+	b = appendNumbers(b, c.Erasing...)
+	b = appendNumbers(b, uint64(len(c.Tombstones))<<1|bit(c.Forget, 1))
+	for _, t := range c.Tombstones {
+		b = binary.BigEndian.AppendUint64(appendNumbers(b, t.From, t.To-t.From, t.ID), t.Digest)
+	}
+	b = appendField(b, padding(c.Padding))
 	for i := range c.Entries {
 		e := &c.Entries[i]
-		b = appendNumbers(b, bit(e.Live, flagLive)|bit(e.Imported, flagImported)|bit(e.Damaged, flagDamaged), e.First, e.Prev)
+		flags := bit(e.Live, flagLive) | bit(e.Imported, flagImported) | bit(e.Damaged, flagDamaged) | bit(e.Erased, flagErased)
+		b = appendNumbers(b, flags, e.First, e.Prev)
 		b = appendField(appendField(appendField(b, e.Key.Session), e.Key.Turn), e.Lines)
 	}
 	return b
@@ -137,23 +155,57 @@ func decode(seq uint64, data []byte) (*Commit, error) {
 	if err != nil {
 		return nil, err
 	}
+	c, err := decodeBody(data[0], body)
+	if err != nil {
+		return nil, err
+	}
+	if c.Seq != seq {
+		return nil, errCorrupt
+	}
+	c.Sum, c.Size = checksum(data), len(data)
+	return c, nil
+}
+
+func decodeBody(version byte, body []byte) (*Commit, error) {
 	r := reader{rest: body}
-	c := &Commit{Seq: r.number(), Time: time.UnixMicro(int64(r.number())).UTC(), Sum: checksum(data), Size: len(data)}
+	c := &Commit{Seq: r.number(), Time: time.UnixMicro(int64(r.number())).UTC()}
 	c.Floor = r.number()
 	for n := r.number(); n > 0 && !r.short; n-- {
 		c.Lost = append(c.Lost, Range{From: r.number(), To: r.number()})
 	}
+	if version > 1 {
+		r.deletions(c)
+		c.Padding = len(r.field())
+	}
 	for len(r.rest) > 0 {
 		flags := r.number()
-		e := Entry{Live: flags&flagLive != 0, Imported: flags&flagImported != 0, Damaged: flags&flagDamaged != 0}
+		if flags >= flagUnknown {
+			return nil, fmt.Errorf("an entry was %w", ErrVersion)
+		}
+		e := Entry{Live: flags&flagLive != 0, Imported: flags&flagImported != 0, Damaged: flags&flagDamaged != 0, Erased: flags&flagErased != 0}
 		e.First, e.Prev = r.number(), r.number()
 		e.Key.Session, e.Key.Turn, e.Lines = string(r.field()), string(r.field()), r.field()
 		c.Entries = append(c.Entries, e)
 	}
-	if r.short || c.Seq != seq {
+	if r.short {
 		return nil, errCorrupt
 	}
 	return c, nil
+}
+
+func (r *reader) deletions(c *Commit) {
+	c.Expired, c.Deleted = r.number(), r.number()
+	for n := r.number(); n > 0 && !r.short; n-- {
+		c.Erasing = append(c.Erasing, r.number())
+	}
+	count := r.number()
+	c.Forget = count&1 != 0
+	for n := count >> 1; n > 0 && !r.short; n-- {
+		var t Tombstone
+		t.From = r.number()
+		t.To, t.ID, t.Digest = t.From+r.number(), r.number(), r.fixed(8)
+		c.Tombstones = append(c.Tombstones, t)
+	}
 }
 
 // reader takes a body apart. Past its end it returns zeros and sets short.
@@ -181,4 +233,17 @@ func (r *reader) field() []byte {
 	field := r.rest[:n:n]
 	r.rest = r.rest[n:]
 	return field
+}
+
+// fixed reads a big-endian number of so many bytes.
+func (r *reader) fixed(size int) (n uint64) {
+	if size > len(r.rest) {
+		*r = reader{short: true}
+		return 0
+	}
+	for _, b := range r.rest[:size] {
+		n = n<<8 | uint64(b)
+	}
+	r.rest = r.rest[size:]
+	return n
 }

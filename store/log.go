@@ -33,6 +33,8 @@ type Stream interface {
 	Last(ctx context.Context) (uint64, error)
 	// Purge deletes the messages before floor.
 	Purge(ctx context.Context, floor uint64) error
+	// Restart deletes every message, and gives the next one the sequence first.
+	Restart(ctx context.Context, first uint64) error
 }
 
 // Message is one message of a [Stream].
@@ -41,21 +43,28 @@ type Message struct {
 	Data []byte
 }
 
-// Log is one partition's commits. Reads are safe for concurrent use; appends
-// come from one goroutine.
+// Log is one partition's commits: the newest in a [Stream], and the others in
+// the volumes of a [Shelf]. Reads are safe for concurrent use. Appends come from
+// one goroutine, and the archive is tended by one.
 type Log struct {
 	// Partition counts from 0.
 	Partition int
 	// ID is the same for all partitions of a store, and differs between stores.
 	ID string
 
+	// Sizes says how the archive is cut up. Logs of any sizes read each other.
+	Sizes Sizes
+
 	stream       Stream
+	archive      archive
 	body, sealed []byte
+	// purged is the last commit that this process has purged from the stream.
+	purged uint64
 }
 
-// NewLog returns the log that a stream holds.
-func NewLog(id string, partition int, s Stream) *Log {
-	return &Log{ID: id, Partition: partition, stream: s}
+// NewLog returns the log that a stream and a shelf hold.
+func NewLog(id string, partition int, s Stream, shelf Shelf) *Log {
+	return &Log{ID: id, Partition: partition, Sizes: defaultSizes, stream: s, archive: archive{shelf: shelf, blocks: newBlockCache()}}
 }
 
 // Append stores c at c.Seq. After [ErrFenced] or [ErrTooLarge] it never will be
@@ -95,11 +104,36 @@ func (l *Log) send(ctx context.Context, seq uint64, data []byte) (failure error)
 
 // Last returns the number of the last commit. It is never stale.
 func (l *Log) Last(ctx context.Context) (uint64, error) {
-	last, err := l.stream.Last(ctx)
+	t, err := l.archive.known(ctx)
+	var last uint64
+	if err == nil {
+		last, err = l.stream.Last(ctx)
+	}
 	if err != nil {
 		return 0, fmt.Errorf("find the end of partition %d: %w", l.Partition, err)
 	}
+	if t.end > 0 {
+		// The last commit is never archived, so one follows the archive, if only as a loss.
+		last = max(last, t.end+1)
+	}
 	return last, nil
+}
+
+// Resume lets appends go on after [Log.Last], where the stream has been cut back
+// into what the archive holds. No other process may be using the log.
+func (l *Log) Resume(ctx context.Context) error {
+	last, err := l.Last(ctx)
+	if err != nil {
+		return err
+	}
+	stored, err := l.stream.Last(ctx)
+	if err == nil && stored < last {
+		err = l.stream.Restart(ctx, last+1)
+	}
+	if err != nil {
+		return fmt.Errorf("resume partition %d after commit %d: %w", l.Partition, last, err)
+	}
+	return nil
 }
 
 // Head returns the last commit that can be read, and the number of the last

@@ -8,7 +8,6 @@ import (
 	"hash/crc32"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
@@ -24,6 +23,12 @@ const MaxPartitions = 256
 // With two copies, the loss of either does not pass for a new store.
 const layoutKey = "turnkeeper.layout"
 
+// These are the limits of the streams on an account that requires them.
+const (
+	streamLimit = 256 << 20
+	bucketLimit = 4 << 20
+)
+
 var (
 	// ErrConfig marks an error from [Open] that trying again cannot cure.
 	ErrConfig = errors.New("cannot use this log")
@@ -37,6 +42,13 @@ type Config struct {
 	Subjects events.Subjects
 	// Partitions and Replicas default to what is stored, or else 1.
 	Partitions, Replicas int
+	// Domain is the JetStream domain, if the streams are in one.
+	Domain string
+	// Existing makes no new store, and fails with [ErrNoLog] instead.
+	Existing bool
+	// Alone says that no other process can be using the store, so that an older
+	// format is upgraded without first listening for older instances.
+	Alone bool
 	// ReadOnly creates and changes nothing, and leaves [Store.State] nil.
 	ReadOnly bool
 }
@@ -56,9 +68,25 @@ type layout struct {
 	Partitions int    `json:"partitions"`
 }
 
-// Open finds or makes the streams. Any number of processes may do so at once.
+// parseLayout reads the layout of any release, or says why it is of no use.
+func parseLayout(stored string) (l layout, err error) {
+	switch err := events.Unmarshal([]byte(stored), &l); {
+	case err != nil || l.Version < 1:
+		return l, fmt.Errorf("%w: its streams were not made by Turnkeeper; choose another prefix", ErrConfig)
+	case l.Version > Version:
+		return l, fmt.Errorf("%w: it was %w", ErrConfig, ErrVersion)
+	}
+	return l, nil
+}
+
+func (l layout) String() string {
+	return fmt.Sprintf(`{"version":%d,"id":%q,"partitions":%d}`, l.Version, l.ID, l.Partitions)
+}
+
+// Open finds or makes the streams, and upgrades those of an earlier format. Any
+// number of processes may do so at once.
 func Open(ctx context.Context, nc *nats.Conn, c Config) (*Store, error) {
-	js, err := jetstream.New(nc)
+	a, err := newAccount(nc, c.Domain)
 	if err != nil {
 		return nil, fmt.Errorf("use JetStream: %w", err)
 	}
@@ -66,26 +94,32 @@ func Open(ctx context.Context, nc *nats.Conn, c Config) (*Store, error) {
 		return nil, err
 	}
 	s := new(Store)
-	stored, err := s.findLayout(ctx, js, &c)
+	stored, err := s.findLayout(ctx, a.js, &c)
 	if err != nil {
 		return nil, err
 	}
-	var l layout
-	switch err := events.Unmarshal([]byte(stored), &l); {
-	case err != nil:
-		return nil, fmt.Errorf("%w: stream %s was not made by Turnkeeper; choose another prefix", ErrConfig, c.streamName(0))
-	case l.Version != Version:
-		return nil, fmt.Errorf("%w: it was %w", ErrConfig, ErrVersion)
-	case c.Partitions != 0 && c.Partitions != l.Partitions:
+	l, err := parseLayout(stored)
+	if err != nil {
+		return nil, err
+	}
+	if c.Partitions != 0 && c.Partitions != l.Partitions {
 		return nil, fmt.Errorf("%w: it has %d partitions, not %d; to change the count, export it and import into a new log",
 			ErrConfig, l.Partitions, c.Partitions)
 	}
+	if l.Version < Version && !c.ReadOnly {
+		if l, err = s.upgrade(ctx, nc, &c, l); err != nil {
+			return nil, err
+		}
+	}
+	blocks := newBlockCache()
 	for n := range l.Partitions {
-		stream, err := c.openStream(ctx, js, n, stored)
-		if err != nil {
+		shelf := &natsShelf{account: a, config: c, partition: n, log: l.ID}
+		if err := c.openStream(ctx, shelf, l); err != nil {
 			return nil, fmt.Errorf("open stream %s: %w", c.streamName(n), err)
 		}
-		s.Logs = append(s.Logs, NewLog(l.ID, n, &natsStream{js, stream, c.streamName(n), c.subject(n)}))
+		log := NewLog(l.ID, n, &natsStream{a, c.streamName(n), c.subject(n)}, shelf)
+		log.archive.partition, log.archive.blocks = n, blocks
+		s.Logs = append(s.Logs, log)
 	}
 	return s, nil
 }
@@ -123,10 +157,7 @@ func (c *Config) check(nc *nats.Conn) error {
 // findLayout returns the stored layout, after storing one if there is none. It
 // fills in c.Replicas and s.State.
 func (s *Store) findLayout(ctx context.Context, js jetstream.JetStream, c *Config) (string, error) {
-	fresh, err := events.Marshal(layout{Version, uuid.NewString(), cmp.Or(c.Partitions, 1)})
-	if err != nil {
-		return "", err
-	}
+	fresh := []byte(layout{Version, uuid.NewString(), cmp.Or(c.Partitions, 1)}.String())
 	switch first, err := js.Stream(ctx, c.streamName(0)); {
 	case err == nil:
 		stored := first.CachedInfo().Config
@@ -135,10 +166,15 @@ func (s *Store) findLayout(ctx context.Context, js jetstream.JetStream, c *Confi
 		return "", fmt.Errorf("look for stream %s: %w", c.streamName(0), err)
 	case c.ReadOnly:
 		return "", fmt.Errorf("%w under the prefix %q", ErrNoLog, c.Subjects)
+	case c.Existing:
+		if _, err := js.KeyValue(ctx, c.name("state")); errors.Is(err, jetstream.ErrBucketNotFound) {
+			return "", fmt.Errorf("%w under the prefix %q", ErrNoLog, c.Subjects)
+		}
 	}
 	if c.ReadOnly || len(fresh) == 0 {
 		return string(fresh), nil
 	}
+	var err error
 	if s.State, err = c.openBucket(ctx, js); err != nil {
 		return "", fmt.Errorf("open bucket %s: %w", c.name("state"), err)
 	}
@@ -169,42 +205,56 @@ func (c *Config) openBucket(ctx context.Context, js jetstream.JetStream) (jetstr
 	switch stream, err := js.Stream(ctx, "KV_"+wanted.Bucket); {
 	case err == nil && stream.CachedInfo().Config.Replicas == wanted.Replicas:
 		return js.KeyValue(ctx, wanted.Bucket)
-	case err != nil && !errors.Is(err, jetstream.ErrStreamNotFound):
+	case err == nil:
+		wanted.MaxBytes = stream.CachedInfo().Config.MaxBytes
+	case !errors.Is(err, jetstream.ErrStreamNotFound):
 		return nil, err
 	}
-	return js.CreateOrUpdateKeyValue(ctx, wanted)
+	bucket, err := js.CreateOrUpdateKeyValue(ctx, wanted)
+	if hasCode(err, codeMaxBytesRequired) {
+		wanted.MaxBytes = bucketLimit
+		return js.CreateOrUpdateKeyValue(ctx, wanted)
+	}
+	return bucket, err
 }
 
-func (c *Config) openStream(ctx context.Context, js jetstream.JetStream, n int, layout string) (jetstream.Stream, error) {
-	stream, err := js.Stream(ctx, c.streamName(n))
+// openStream makes a partition's stream, or brings its settings up to date.
+func (c *Config) openStream(ctx context.Context, shelf *natsShelf, l layout) error {
+	n := shelf.partition
+	stream, err := shelf.js.Stream(ctx, c.streamName(n))
 	if errors.Is(err, jetstream.ErrStreamNotFound) && !c.ReadOnly {
-		return js.CreateStream(ctx, jetstream.StreamConfig{
+		_, err := shelf.create(ctx, jetstream.StreamConfig{
 			Name: c.streamName(n), Description: "A partition of Turnkeeper's log", Subjects: []string{c.subject(n)},
-			Storage: jetstream.FileStorage, Replicas: cmp.Or(c.Replicas, 1), Discard: jetstream.DiscardNew,
-			AllowDirect: true, DenyDelete: true, Metadata: map[string]string{layoutKey: layout},
-			// The fence stops repeats. At each start NATS reads all that was written
-			// within this window, so it is the shortest allowed.
-			Duplicates: 100 * time.Millisecond,
-		})
+			Replicas: cmp.Or(c.Replicas, 1), Metadata: map[string]string{layoutKey: l.String()},
+		}, streamLimit)
+		return err
 	}
 	if err != nil || c.ReadOnly {
-		return stream, err
+		return err
 	}
 	stored := stream.CachedInfo().Config
-	if fault := unfit(&stored, c.subject(n), layout); fault != "" {
-		return nil, fmt.Errorf("%w: %s", ErrConfig, fault)
+	if fault := unfit(&stored, c.subject(n), l); fault != "" {
+		return fmt.Errorf("%w: %s", ErrConfig, fault)
 	}
-	if c.Replicas != 0 && c.Replicas != stored.Replicas {
-		stored.Replicas = c.Replicas
-		return js.UpdateStream(ctx, stored)
+	replicas := cmp.Or(c.Replicas, stored.Replicas)
+	if replicas == stored.Replicas && stored.Metadata[layoutKey] == l.String() {
+		return nil
 	}
-	return stream, nil
+	// The stream goes last, so that a start that is cut short leaves it to the next.
+	if err := shelf.replicate(ctx, replicas); err != nil {
+		return err
+	}
+	stored.Replicas, stored.Metadata[layoutKey] = replicas, l.String()
+	_, err = shelf.js.UpdateStream(ctx, stored)
+	return err
 }
 
 // unfit says why a stream cannot keep the log's promises, if so.
-func unfit(s *jetstream.StreamConfig, subject, layout string) string {
-	switch {
-	case s.Metadata[layoutKey] != layout || len(s.Subjects) != 1 || s.Subjects[0] != subject:
+func unfit(s *jetstream.StreamConfig, subject string, l layout) string {
+	switch own, err := parseLayout(s.Metadata[layoutKey]); {
+	case errors.Is(err, ErrVersion):
+		return "the stream was " + ErrVersion.Error()
+	case own.ID != l.ID || len(s.Subjects) != 1 || s.Subjects[0] != subject:
 		return "the stream belongs to another log; restore all streams and the bucket from one backup, or choose another prefix"
 	case s.Storage != jetstream.FileStorage || s.PersistMode == jetstream.AsyncPersistMode:
 		return "the stream acknowledges before it writes to disk; it needs file storage and the default persist_mode"

@@ -99,7 +99,7 @@ func (d deaf) Append(ctx context.Context, seq uint64, data []byte) error {
 
 func TestAppendThatLandedUnheardSucceedsOnce(t *testing.T) {
 	l := must(Open(t.Context(), connect(t), config)).Logs[0]
-	mustAppend(t, NewLog(l.ID, 0, deaf{l.stream}), commit(1, "a"))
+	mustAppend(t, NewLog(l.ID, 0, deaf{l.stream}, l.archive.shelf), commit(1, "a"))
 	if last := must(l.Last(t.Context())); last != 1 {
 		t.Fatalf("the log ends at %d", last)
 	}

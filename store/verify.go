@@ -43,8 +43,11 @@ func (l *Log) Verify(ctx context.Context) (*Survey, error) {
 			return nil, err
 		}
 		s.Commits++
+		for _, turns := range []map[events.Key]uint64{live, s.Broken, s.Unsure} {
+			dropDeleted(turns, c.Tombstones)
+		}
 		for _, e := range c.Entries {
-			if e.First < head.Floor {
+			if !e.Kept(head.Horizon) {
 				continue
 			}
 			delete(s.Unsure, e.Key)
@@ -57,4 +60,11 @@ func (l *Log) Verify(ctx context.Context) (*Survey, error) {
 		}
 	}
 	return s, nil
+}
+
+func dropDeleted(turns map[events.Key]uint64, tombstones []Tombstone) {
+	if len(tombstones) > 0 {
+		deleted := Digests(tombstones)
+		maps.DeleteFunc(turns, func(key events.Key, _ uint64) bool { return deleted[Digest(key)] > 0 })
+	}
 }

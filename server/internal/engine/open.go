@@ -63,7 +63,7 @@ func permanent(err error) bool {
 }
 
 func (e *Engine) openStore(ctx context.Context) (err error) {
-	e.store, err = store.Open(ctx, e.c.Conn, store.Config{Subjects: e.c.Subjects, Partitions: e.c.Partitions, Replicas: e.c.Replicas})
+	e.store, err = store.Open(ctx, e.c.Conn, store.Config{Subjects: e.c.Subjects, Partitions: e.c.Partitions, Replicas: e.c.Replicas, Alone: !e.c.Shared})
 	return err
 }
 

@@ -56,7 +56,7 @@ func (s *sim) recover(upTo uint64, keys ...events.Key) map[events.Key]*projector
 	}
 	var decoder events.Decoder
 	faultless := &fakeStream{dice: &dice{Rand: s.Rand}, messages: s.stream.messages}
-	for c, err := range store.NewLog("sim", 0, faultless).Read(s.ctx, 1, upTo, nil) {
+	for c, err := range store.NewLog("sim", 0, faultless, &fakeShelf{dice: faultless.dice, volumes: s.stream.shelf.volumes}).Read(s.ctx, 1, upTo, nil) {
 		if err != nil {
 			s.fail(errLost, "%v", err)
 			return turns

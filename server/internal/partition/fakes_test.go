@@ -30,6 +30,7 @@ func (d *dice) fault() bool        { return d.percent(d.faults) }
 type fakeStream struct {
 	*dice
 	messages [][]byte
+	shelf    *fakeShelf
 	// delayed holds appends that timed out and are still on their way.
 	delayed []store.Message
 	// outage counts the appends that are yet to fail in a row.
@@ -108,6 +109,8 @@ func (s *fakeStream) Last(context.Context) (uint64, error) {
 }
 
 func (s *fakeStream) Purge(context.Context, uint64) error { return errors.ErrUnsupported }
+
+func (s *fakeStream) Restart(context.Context, uint64) error { return errors.ErrUnsupported }
 
 // fakeIndex keeps in memory what the real one keeps in SQLite.
 type fakeIndex struct {

@@ -101,7 +101,7 @@ func newSim(seed uint64) *sim {
 	d.faults = 1 + d.IntN(12)
 	s := &sim{
 		dice: d, ctx: context.Background(), now: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC),
-		stream: &fakeStream{dice: d}, told: map[events.Key]*witness{},
+		stream: &fakeStream{dice: d, shelf: &fakeShelf{dice: d}}, told: map[events.Key]*witness{},
 	}
 	for range 1 + d.IntN(3) {
 		s.nodes = append(s.nodes, &node{sim: s, index: newFakeIndex(d), synced: newFakeIndex(d)})
@@ -170,7 +170,7 @@ func (n *node) crash() {
 
 func (n *node) open() {
 	p, err := partition.Open(n.ctx, partition.Config{
-		Log: store.NewLog("sim", 0, n.stream), Index: n.index, Sink: n, Policies: settlement.DefaultPolicies(),
+		Log: store.NewLog("sim", 0, n.stream, n.stream.shelf), Index: n.index, Sink: n, Policies: settlement.DefaultPolicies(),
 		Logger: zap.NewNop(), Shared: len(n.nodes) > 1, Cached: n.IntN(3),
 	})
 	if n.check(err); err == nil {
