@@ -98,10 +98,10 @@ func (d *Decoder) record(e *Event) (Record, *Error) {
 	switch string(d.raw[fType.index]) {
 	case `"` + typeDecision + `"`:
 		r.Decision = new(Decision)
-		err = d.readLogged(object, r.Decision, &r.Decision.Session, &r.Decision.Turn)
+		err = d.readLogged(object, &typedDecision{Decision: r.Decision}, &r.Decision.Session, &r.Decision.Turn)
 	case `"` + typeMark + `"`:
 		r.Mark = new(Mark)
-		err = d.readLogged(object, r.Mark, &r.Mark.Session, &r.Mark.Turn)
+		err = d.readLogged(object, &typedMark{Mark: r.Mark}, &r.Mark.Session, &r.Mark.Turn)
 	default:
 		d.spare = e.Meta[:0]
 		r.Event, *e = e, Event{}
@@ -229,9 +229,12 @@ func (d *Decoder) shape() (*shape, *Error) {
 
 // readLogged reads a decision or a mark. The projector checks the rest of it
 // against the turn.
-func (d *Decoder) readLogged(object []byte, v any, session, turn *string) (err *Error) {
+func (d *Decoder) readLogged(object []byte, v interface{ unknownValue() string }, session, turn *string) (err *Error) {
 	if err := json.Unmarshal(object, v, wire, json.RejectUnknownMembers(d.Strict)); err != nil {
 		return Errorf(ErrInvalidEvent, "not a %s as Turnkeeper exports it: %v", unquote(d.raw[fType.index]), err)
+	}
+	if value := v.unknownValue(); value != "" {
+		return Errorf(ErrInvalidEvent, "this release knows no %s with the value %q", unquote(d.raw[fType.index]), Clip(value, maxQuoted))
 	}
 	for f := range ((fSession.bit() | fTurn.bit()) &^ d.present).all {
 		return invalid(f, "is missing")

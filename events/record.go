@@ -1,6 +1,10 @@
 package events
 
-import "errors"
+import (
+	"cmp"
+	"errors"
+	"slices"
+)
 
 // Record is one line of a turn's log. Exactly one field is set. In JSON an
 // event is itself, and the others have the type "decision" or "mark".
@@ -14,6 +18,41 @@ const (
 	typeDecision = "decision"
 	typeMark     = "mark"
 )
+
+// typedDecision and typedMark are those records as they are in JSON.
+type (
+	typedDecision struct {
+		Type string `json:"type"`
+		*Decision
+	}
+	typedMark struct {
+		Type string `json:"type"`
+		*Mark
+	}
+)
+
+func (d typedDecision) unknownValue() string {
+	return cmp.Or(unlisted(d.Kind), unlisted(d.Reason), unlisted(d.Outcome))
+}
+
+func (m typedMark) unknownValue() string {
+	value := cmp.Or(unlisted(m.Kind), unlisted(m.Reason), unlisted(m.Timer), unlisted(m.Status), unlisted(m.Outcome))
+	if m.Policy != nil {
+		return cmp.Or(value, unlisted(m.Policy.OnStall))
+	}
+	return value
+}
+
+// unlisted returns a value unless it is one of its type's.
+func unlisted[T interface {
+	~string
+	Values() []T
+}](value T) string {
+	if value == "" || slices.Contains(value.Values(), value) {
+		return ""
+	}
+	return string(value)
+}
 
 // Key returns the turn that the record belongs to.
 func (r Record) Key() Key {
@@ -33,15 +72,9 @@ func (r Record) AppendJSON(dst []byte) ([]byte, error) {
 	case r.Event != nil:
 		return r.Event.appendJSON(dst)
 	case r.Decision != nil:
-		return Append(dst, struct {
-			Type string `json:"type"`
-			*Decision
-		}{typeDecision, r.Decision})
+		return Append(dst, typedDecision{typeDecision, r.Decision})
 	case r.Mark != nil:
-		return Append(dst, struct {
-			Type string `json:"type"`
-			*Mark
-		}{typeMark, r.Mark})
+		return Append(dst, typedMark{typeMark, r.Mark})
 	default:
 		return dst, errors.New("encode an empty record")
 	}

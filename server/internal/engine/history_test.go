@@ -36,6 +36,7 @@ func TestImportMovesALogToAnotherPartitionCount(t *testing.T) {
 		for i := range want.Decisions {
 			want.Decisions[i].Pending = false
 		}
+		want.Judge()
 		wantSame(t, must(to.Turn(t.Context(), want.Key())), want)
 	}
 	wantCodes(t, must(to.Pending(t.Context(), events.PendingQuery{})).Decisions)

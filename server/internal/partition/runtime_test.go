@@ -104,7 +104,7 @@ func (s *sim) hear(r request, answer events.Answer, err error) {
 			s.fail(errGrantedTwice, "attempts %s and %s both carry out decision %d of %v", other, claim.Attempt, claim.Decision, r.key)
 		}
 		told.carriers[claim.Decision] = claim.Attempt
-	case granted && !failing(claim.Send):
+	case granted && claim.Send != "" && !failing(claim.Send):
 		if told.replies[claim.Send] = true; len(told.replies) > 1 {
 			s.fail(errGrantedTwice, "turn %v has the replies %v", r.key, told.replies)
 		}
@@ -125,6 +125,7 @@ func (s *sim) act(key events.Key, claim events.Event, granted bool, decisions []
 		if history := s.attempt(claim.Attempt); len(history) > 0 {
 			s.spawn(key, history)
 		}
+	case claim.Send == "":
 	case failing(claim.Send):
 		s.spawn(key, []events.Event{{Type: events.SendFinished, Send: claim.Send, Status: events.StatusFailed, Retryable: true}})
 	default:
