@@ -51,7 +51,7 @@ func connectToService(ctx context.Context) (conn *nats.Conn, stop func()) {
 	check(err)
 	s, err := server.Start(ctx, server.Config{Dir: dir})
 	check(err)
-	conn, err = nats.Connect(s.NATSURL(), nats.MaxReconnects(-1))
+	conn, err = s.Connect()
 	check(err)
 	return conn, func() {
 		conn.Close()

@@ -11,7 +11,7 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/server/servertest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 )
 
 func TestEventsThatQueueBehindARequestShareTheNext(t *testing.T) {
@@ -90,7 +90,7 @@ func TestEventsOutlastAnOutageAndAnOverload(t *testing.T) {
 	w := newWire(t)
 	c := newClient(t, w.conn, client.Options{})
 	c.Report(input("a"), input("b"))
-	servertest.Eventually(t, func() error {
+	proctest.Eventually(t, func() error {
 		if !errors.Is(errors.Join(c.errors.all()...), events.ErrUnavailable) {
 			return errors.New("the outage is not reported")
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
@@ -51,7 +52,7 @@ func (c *tested) decided(t *testing.T, turn string) string {
 
 func (c *tested) awaitDecided(t *testing.T, turn, want string) {
 	t.Helper()
-	servertest.Eventually(t, func() error {
+	proctest.Eventually(t, func() error {
 		if got := c.decided(t, turn); got != want {
 			return fmt.Errorf("decided %q, want %q", got, want)
 		}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/server/servertest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -30,10 +30,10 @@ func newWire(t *testing.T) *wire {
 	s.Start()
 	t.Cleanup(s.WaitForShutdown)
 	t.Cleanup(s.Shutdown)
-	if !s.ReadyForConnections(servertest.Patience) {
+	if !s.ReadyForConnections(proctest.Patience) {
 		t.Fatal("NATS did not start")
 	}
-	conn, err := nats.Connect(s.ClientURL(), nats.Timeout(servertest.Patience))
+	conn, err := nats.Connect(s.ClientURL(), nats.Timeout(proctest.Patience))
 	must(t, err)
 	t.Cleanup(conn.Close)
 	return &wire{t, conn}
@@ -45,7 +45,7 @@ func (w *wire) listen(subject string) func() request {
 	must(w.t, err)
 	return func() request {
 		w.t.Helper()
-		msg, err := sub.NextMsg(servertest.Patience)
+		msg, err := sub.NextMsg(proctest.Patience)
 		must(w.t, err)
 		return request{w.t, msg}
 	}
@@ -101,7 +101,7 @@ func newClient(t *testing.T, conn *nats.Conn, o client.Options) *tested {
 	c := new(tested)
 	o.OnError = c.errors.add
 	if o.ClaimTimeout == 0 {
-		o.ClaimTimeout = servertest.Patience
+		o.ClaimTimeout = proctest.Patience
 	}
 	c.Client = client.New(conn, o)
 	t.Cleanup(func() { _ = c.Close(t.Context()) }) // The context has ended, so it does not wait.
@@ -127,7 +127,7 @@ func (l *list[T]) all() []T {
 }
 
 func patient(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), servertest.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), proctest.Patience)
 	t.Cleanup(cancel)
 	return ctx
 }

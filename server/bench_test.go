@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
@@ -24,7 +25,7 @@ func BenchmarkSubmit(b *testing.B) {
 	for name, dial := range map[string]func(session string) func([]byte) error{
 		"nats": func(session string) func([]byte) error {
 			return func(body []byte) error {
-				msg, err := conn.Request(events.DefaultSubjects.Submit(session), body, servertest.Patience)
+				msg, err := conn.Request(events.DefaultSubjects.Submit(session), body, proctest.Patience)
 				if err == nil && len(msg.Header) > 0 {
 					err = fmt.Errorf("%s", msg.Data)
 				}

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 	"github.com/turnkeeper/turnkeeper/server"
 	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
@@ -71,7 +72,7 @@ func (rc *receiver) next(t *testing.T) post {
 	select {
 	case p := <-rc.posts:
 		return p
-	case <-time.After(servertest.Patience):
+	case <-time.After(proctest.Patience):
 		t.Fatal("nothing was posted")
 		return post{}
 	}
@@ -98,8 +99,8 @@ func TestWebhookHoldsUpNoCommitAndSurvivesARestart(t *testing.T) {
 	expect("first")
 	expect("second")
 
-	servertest.Eventually(t, func() error {
-		if s.Metric(`turnkeeper_webhook_posts_total{result="delivered"}`) != 2 {
+	proctest.Eventually(t, func() error {
+		if proctest.At(t, "", s.HTTPURL(), "").Metric(`turnkeeper_webhook_posts_total{result="delivered"}`) != 2 {
 			return errors.New("the posts are not counted")
 		}
 		return nil

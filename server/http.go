@@ -27,7 +27,11 @@ const (
 	httpDrainLimit = 2 * time.Second
 )
 
+// listenHTTP returns nil if no address is set.
 func (s *Server) listenHTTP() (net.Listener, error) {
+	if s.config.HTTP == "" {
+		return nil, nil
+	}
 	listener, err := netconf.Listen(s.config.HTTP, "--http", s.config.Token != "")
 	if err != nil {
 		return nil, err

@@ -4,12 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v7"
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/netconf"
 	"github.com/turnkeeper/turnkeeper/server/internal/broker"
 	"github.com/turnkeeper/turnkeeper/server/internal/datadir"
 )
@@ -22,8 +26,8 @@ const (
 	dialLimit  = 20 * time.Second
 )
 
-// startServer starts the embedded server, unless another NATS is to be used.
-func (s *Server) startServer(dir *datadir.Dir) (err error) {
+// startBroker starts the embedded server, unless another NATS is to be used.
+func (s *Server) startBroker(dir *datadir.Dir) (err error) {
 	c := s.config
 	if c.NATS != nil {
 		// Going on would start from another history, and answer old turns again.
@@ -34,33 +38,24 @@ func (s *Server) startServer(dir *datadir.Dir) (err error) {
 		s.log.Info("an answer means on disk only if every NATS server runs with sync_interval: always")
 		return nil
 	}
-	if c.Replicas > 1 {
-		return errors.New("the embedded NATS server keeps one copy; --replicas needs a cluster, named with --nats")
-	}
-	s.server, err = broker.Start(broker.Config{
+	s.broker, err = broker.Start(broker.Config{
 		Dir: dir.Log(), Listen: c.NATSListen, Token: c.Token, TLS: c.TLS, Subjects: c.Subjects, Log: s.log,
 	})
 	if err != nil {
 		return err
 	}
 	s.onClose(func(context.Context) error {
-		s.server.Close()
+		s.broker.Close()
 		return nil
 	})
 	return nil
-}
-
-// Inbox puts a connection's inboxes under the service's prefix, out of reach of
-// clients that may subscribe to _INBOX.>. The service's NATS user has no others.
-func Inbox(subjects events.Subjects) nats.Option {
-	return nats.CustomInboxPrefix(string(subjects) + ".inbox")
 }
 
 // connect opens one of the service's own connections.
 func (s *Server) connect(ctx context.Context, name string) (*nats.Conn, error) {
 	log := s.log.With(zap.String("connection", name))
 	options := []nats.Option{
-		Inbox(s.config.Subjects),
+		netconf.ServiceInbox(s.config.Subjects),
 		nats.ReconnectWait(reconnectWait),
 		nats.NoCallbacksAfterClientClose(),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { log.Warn("lost the connection to NATS", zap.Error(err)) }),
@@ -72,8 +67,8 @@ func (s *Server) connect(ctx context.Context, name string) (*nats.Conn, error) {
 	}
 	var conn *nats.Conn
 	var err error
-	if s.server != nil {
-		conn, err = s.server.Connect(name, options...)
+	if s.broker != nil {
+		conn, err = s.broker.Connect(name, options...)
 	} else {
 		conn, err = s.dial(ctx, name, append(options, nats.PingInterval(pingEvery)))
 	}
@@ -110,18 +105,21 @@ func checkInbox(conn *nats.Conn) error {
 func (s *Server) dial(ctx context.Context, name string, options []nats.Option) (*nats.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialLimit)
 	defer cancel()
-	for first := true; ; first = false {
-		conn, err := s.config.NATS.Connect(name, options...)
-		if !errors.Is(err, events.ErrUnavailable) {
-			return conn, err
+	outside := s.config.NATS
+	announce := sync.OnceFunc(func() {
+		s.log.Info("waiting for NATS", zap.Stringer("nats", outside), zap.Duration("at_most", dialLimit))
+	})
+	var failure error
+	conn, _ := backoff.Retry(ctx, func() (conn *nats.Conn, _ error) {
+		conn, s.domain, failure = outside.target().Dial(name, slices.Concat(outside.Options, options)...)
+		if !errors.Is(failure, events.ErrUnavailable) {
+			return conn, nil
 		}
-		if first {
-			s.log.Info("waiting for NATS", zap.Stringer("nats", s.config.NATS), zap.Duration("at_most", dialLimit))
-		}
-		select {
-		case <-time.After(reconnectWait):
-		case <-ctx.Done():
-			return nil, fmt.Errorf("nothing answers at %s; start NATS there, or leave out --nats and NATS_URL to use the embedded server", s.config.NATS)
-		}
+		announce()
+		return nil, failure
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(reconnectWait)))
+	if errors.Is(failure, events.ErrUnavailable) {
+		return nil, fmt.Errorf("nothing answers at %s; start NATS there, or leave out --nats and NATS_URL to use the embedded server", outside)
 	}
+	return conn, failure
 }

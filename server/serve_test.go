@@ -18,6 +18,7 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/netconf"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 	"github.com/turnkeeper/turnkeeper/server"
 	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
@@ -42,7 +43,7 @@ func TestServeSaysWhyItCannotStart(t *testing.T) {
 		{"a prefix is", "--prefix", "a.*"},
 	} {
 		env := []string{"TURNKEEPER_DATA=" + t.TempDir(), "TURNKEEPER_HTTP=127.0.0.1:0", "TURNKEEPER_NATS_LISTEN=127.0.0.1:0"}
-		child := servertest.Run(t, env, servertest.Binary(t), append([]string{"serve"}, c[1:]...)...)
+		child := proctest.Run(t, env, proctest.Binary(t), append([]string{"serve"}, c[1:]...)...)
 		if code, out := child.Wait(), child.Output(); code != 2 || !strings.Contains(out, c[0]) || strings.Contains(out, "s3cret") {
 			t.Errorf("%v: want %q, got exit code %d and %s", c[1:], c[0], code, out)
 		}
@@ -53,7 +54,7 @@ func TestOutsideNATSMustFit(t *testing.T) {
 	other, stopped := servertest.Start(t, servertest.Options{}), servertest.Start(t, servertest.Options{})
 	stopped.Stop()
 	for dir, want := range map[string]string{t.TempDir(): "cannot be shared", stopped.Dir(): "holds the log of an embedded server"} {
-		_, err := server.Start(t.Context(), server.Config{Dir: dir, NATS: &netconf.NATS{URL: other.NATSURL()}})
+		_, err := server.Start(t.Context(), server.Config{Dir: dir, NATS: &server.NATS{URL: other.NATSURL()}})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
@@ -62,7 +63,7 @@ func TestOutsideNATSMustFit(t *testing.T) {
 
 func TestHelpShowsNoSecret(t *testing.T) {
 	env := []string{"TURNKEEPER_TOKEN=s3cret", "TURNKEEPER_WEBHOOK=s3cret", "NATS_PASSWORD=s3cret", "NATS_URL=s3cret"}
-	if child := servertest.Run(t, env, servertest.Binary(t), "serve", "--help"); child.Wait() != 0 || strings.Contains(child.Output(), "s3cret") {
+	if child := proctest.Run(t, env, proctest.Binary(t), "serve", "--help"); child.Wait() != 0 || strings.Contains(child.Output(), "s3cret") {
 		t.Error(child.Output())
 	}
 }
@@ -71,7 +72,7 @@ func TestSIGTERMAnswersWhatWasSent(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows has no SIGTERM")
 	}
-	p := servertest.Serve(t)
+	p := proctest.Serve(t)
 	conn := p.Connect()
 	answers, err := conn.SubscribeSync(conn.NewInbox())
 	if err != nil {
@@ -87,7 +88,7 @@ func TestSIGTERMAnswersWhatWasSent(t *testing.T) {
 	}
 	p.Stop()
 	for n := range submits + 1 {
-		if _, err := answers.NextMsg(servertest.Patience); err != nil {
+		if _, err := answers.NextMsg(proctest.Patience); err != nil {
 			t.Fatalf("after %d answers: %v", n, err)
 		}
 	}
@@ -98,7 +99,7 @@ func TestSIGTERMAnswersWhatWasSent(t *testing.T) {
 
 func TestTokenAndTLSGuardBothListeners(t *testing.T) {
 	cert, key, client := certificate(t)
-	p := servertest.Serve(t, "--auth-token", "s3cret", "--listen-cert", cert, "--listen-key", key)
+	p := proctest.Serve(t, "--auth-token", "s3cret", "--listen-cert", cert, "--listen-key", key)
 	for path, want := range map[string]int{"/v1/turns": 401, "/metrics": 401, "/": 401, "/readyz": 200} {
 		for url, want := range map[string]int{p.HTTPURL(): want, strings.Replace(p.HTTPURL(), "//", "//me:s3cret@", 1): 200} {
 			resp, err := client.Get(url + path)
@@ -110,7 +111,7 @@ func TestTokenAndTLSGuardBothListeners(t *testing.T) {
 			}
 		}
 	}
-	patient := nats.Timeout(servertest.Patience)
+	patient := nats.Timeout(proctest.Patience)
 	if _, err := (netconf.NATS{URL: p.NATSURL(), CA: cert}).Connect("test", patient); !errors.Is(err, events.ErrUnauthorized) {
 		t.Errorf("NATS without the token: %v", err)
 	}
@@ -119,7 +120,7 @@ func TestTokenAndTLSGuardBothListeners(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer conn.Close()
-	if _, err := conn.Request(events.DefaultSubjects.Query(events.QueryTurns), nil, servertest.Patience); err != nil || !conn.TLSRequired() {
+	if _, err := conn.Request(events.DefaultSubjects.Query(events.QueryTurns), nil, proctest.Patience); err != nil || !conn.TLSRequired() {
 		t.Errorf("NATS with the token: %v", err)
 	}
 	if strings.Contains(p.Output(), "s3cret") {
@@ -152,7 +153,7 @@ func TestForeignPagesAndNamesAreRefused(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	for _, headers := range []map[string]string{{"Host": "site.example"}, {"Origin": "https://site.example"}} {
 		for path, method := range map[string]string{"/v1/events": http.MethodPost, "/v1/turns": http.MethodGet, "/": http.MethodGet} {
-			if status, body := s.Do(method, path, unanswered, headers); status != http.StatusForbidden {
+			if status, body := proctest.At(t, "", s.HTTPURL(), "").Do(method, path, unanswered, headers); status != http.StatusForbidden {
 				t.Errorf("%s with %v: got %d %s", path, headers, status, body)
 			}
 		}
@@ -164,5 +165,5 @@ func TestCloseLeavesNothingRunning(t *testing.T) {
 	s := servertest.Start(t, servertest.Options{})
 	closeUnanswered(t, s, "t")
 	s.Stop()
-	servertest.Eventually(t, func() error { return goleak.Find(before) })
+	proctest.Eventually(t, func() error { return goleak.Find(before) })
 }

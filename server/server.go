@@ -1,72 +1,30 @@
-// Package server assembles a running Turnkeeper from its parts, and takes it
-// apart in the order that loses nothing.
 package server
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
-	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/netconf"
 	"github.com/turnkeeper/turnkeeper/internal/version"
 	"github.com/turnkeeper/turnkeeper/server/internal/api"
 	"github.com/turnkeeper/turnkeeper/server/internal/broker"
 	"github.com/turnkeeper/turnkeeper/server/internal/datadir"
 	"github.com/turnkeeper/turnkeeper/server/internal/engine"
-	"github.com/turnkeeper/turnkeeper/settlement"
 )
 
-// Config sets up a service. Only Dir is required.
-type Config struct {
-	// Dir is the data folder.
-	Dir string
-	// HTTP and NATSListen are the addresses to listen on. Each defaults to a
-	// free port on loopback.
-	HTTP, NATSListen string
-	// NATS, if set, is used in place of the embedded server.
-	NATS     *netconf.NATS
-	Subjects events.Subjects
-
-	// Token and TLS protect both listeners.
-	Token string
-	TLS   *tls.Config
-	// Hosts are the names, besides loopback, that the HTTP listener goes by.
-	Hosts []string
-
-	// These go to the engine; see [engine.Config].
-	Policies             *settlement.Policies
-	Partitions, Replicas int
-	Retain               time.Duration
-	AcceptDamage         bool
-	WorkerTimeout        time.Duration
-
-	// Webhook is a URL for the decisions that need an operator.
-	Webhook, WebhookToken string
-	// OTLP is the URL of an OpenTelemetry collector for closed turns.
-	OTLP string
-
-	Log *zap.Logger
-}
-
-const (
-	anyLoopbackPort  = "127.0.0.1:0"
-	minWorkerTimeout = 100 * time.Millisecond
-)
-
-// Server is a running Turnkeeper.
+// Server is a running Turnkeeper. It is safe for concurrent use.
 type Server struct {
 	config   Config
 	log      *zap.Logger
 	registry *prometheus.Registry
-	server   *broker.Server // nil with an outside NATS
+	broker   *broker.Server // nil with an outside NATS
+	domain   string         // of an outside NATS
 	engine   *engine.Engine
 	api      *api.API
 	httpURL  string
@@ -80,7 +38,10 @@ type Server struct {
 
 // Start returns once the service takes events. ctx bounds only the start.
 func Start(ctx context.Context, c Config) (*Server, error) {
-	c.fillDefaults()
+	c = c.withDefaults()
+	if err := c.check(); err != nil {
+		return nil, err
+	}
 	s := &Server{config: c, log: c.Log, registry: prometheus.NewRegistry(), failed: make(chan error, 1)}
 	if err := s.start(ctx); err != nil {
 		return nil, errors.Join(err, s.Close(context.WithoutCancel(ctx)))
@@ -90,29 +51,8 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 	return s, nil
 }
 
-func (c *Config) fillDefaults() {
-	if c.HTTP == "" {
-		c.HTTP = anyLoopbackPort
-	}
-	if c.NATSListen == "" {
-		c.NATSListen = anyLoopbackPort
-	}
-	if c.Subjects == "" {
-		c.Subjects = events.DefaultSubjects
-	}
-	if c.Policies == nil {
-		c.Policies = settlement.DefaultPolicies()
-	}
-	if c.Log == nil {
-		c.Log = zap.NewNop()
-	}
-}
-
 // start checks what a user can get wrong before it does anything slow.
 func (s *Server) start(ctx context.Context) error {
-	if timeout := s.config.WorkerTimeout; timeout != 0 && timeout < minWorkerTimeout {
-		return fmt.Errorf("the worker timeout must be at least %v, not %v", minWorkerTimeout, timeout)
-	}
 	followers, err := s.newFollowers()
 	if err != nil {
 		return err
@@ -126,7 +66,7 @@ func (s *Server) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.startServer(dir); err != nil {
+	if err := s.startBroker(dir); err != nil {
 		return err
 	}
 	// Requests have a connection of their own, so that a flood of them cannot
@@ -145,7 +85,9 @@ func (s *Server) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.serveHTTP(listener)
+	if listener != nil {
+		s.serveHTTP(listener)
+	}
 	s.onClose(func(ctx context.Context) error {
 		s.api.BeginDrain()
 		return requests.Drain(ctx)
@@ -172,15 +114,27 @@ func (s *Server) startEngine(ctx context.Context, dir *datadir.Dir) error {
 	return nil
 }
 
-// NATSURL is where clients connect. It holds no credentials.
-func (s *Server) NATSURL() string {
-	if s.server == nil {
-		return s.config.NATS.String()
+// Connect returns a client's connection to the embedded NATS server. It stays
+// within the process, and needs neither a port nor the token. [Server.Close]
+// closes it, so close the client that uses it first.
+//
+// With [Config.NATS] there is no embedded server, and clients connect to that one.
+func (s *Server) Connect(options ...nats.Option) (*nats.Conn, error) {
+	if s.broker == nil {
+		return nil, fmt.Errorf("the service uses the NATS at %s; connect there, as a runtime's user", s.config.NATS)
 	}
-	return s.server.URL()
+	return s.broker.ConnectClient(options...)
 }
 
-// HTTPURL is the base of the HTTP API and the web page.
+// NATSURL is where other processes connect, or empty if they cannot. It holds no credentials.
+func (s *Server) NATSURL() string {
+	if s.broker == nil {
+		return s.config.NATS.String()
+	}
+	return s.broker.URL()
+}
+
+// HTTPURL is the base of the HTTP API and the web page, or empty without [Config.HTTP].
 func (s *Server) HTTPURL() string { return s.httpURL }
 
 // Failed receives the error that has left the service unable to go on.

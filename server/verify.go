@@ -11,9 +11,6 @@ import (
 	"github.com/turnkeeper/turnkeeper/server/internal/engine"
 )
 
-// DefaultDir is the data folder of a command that names none.
-const DefaultDir = "turnkeeper-data"
-
 // Verdict is what [Verify] found.
 type Verdict = engine.Verdict
 

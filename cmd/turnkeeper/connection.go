@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
@@ -20,6 +19,7 @@ const connectionCategory = "NATS connection"
 var natsFlags = []struct{ name, variable, usage string }{
 	{"nats", "NATS_URL", "`URL` of the NATS server, or several with commas between"},
 	{"context", "NATS_CONTEXT", "`NAME` of a context saved by the nats CLI"},
+	{"js-domain", "NATS_JS_DOMAIN", "JetStream `DOMAIN` that holds the log"},
 	{"token", "NATS_TOKEN", "`TOKEN` to sign in with"},
 	{"user", "NATS_USER", "`NAME` to sign in with"},
 	{"password", "NATS_PASSWORD", "that user's `PASSWORD`"},
@@ -29,8 +29,6 @@ var natsFlags = []struct{ name, variable, usage string }{
 	{"tlskey", "NATS_KEY", "that certificate's key `FILE`"},
 	{"tlsca", "NATS_CA", "`FILE` of the authority that signed the server's certificate"},
 }
-
-var prefixForm = regexp.MustCompile(`^[A-Za-z0-9][\w-]*(\.[\w-]+)*$`)
 
 // connectionFlags are the flags of every command that talks to NATS.
 func connectionFlags() []cli.Flag {
@@ -44,12 +42,7 @@ func connectionFlags() []cli.Flag {
 	return append(flags, &cli.StringFlag{
 		Name: "prefix", Usage: "`PREFIX` of the service's subjects", Value: string(events.DefaultSubjects),
 		Sources: cli.EnvVars("TURNKEEPER_PREFIX"), Category: connectionCategory,
-		Validator: func(prefix string) error {
-			if !prefixForm.MatchString(prefix) {
-				return fmt.Errorf("a prefix is letters, digits, - and _, with dots between its parts, such as %s.staging", events.DefaultSubjects)
-			}
-			return nil
-		},
+		Validator: netconf.CheckPrefix,
 	})
 }
 
@@ -95,7 +88,7 @@ func namesNATS(cmd *cli.Command) bool { return cmd.String("nats") != "" || cmd.S
 
 func natsConfig(cmd *cli.Command) netconf.NATS {
 	return netconf.NATS{
-		URL: cmd.String("nats"), Context: cmd.String("context"),
+		URL: cmd.String("nats"), Context: cmd.String("context"), Domain: cmd.String("js-domain"),
 		User: cmd.String("user"), Password: cmd.String("password"), Token: cmd.String("token"),
 		Creds: cmd.String("creds"), NKey: cmd.String("nkey"),
 		Cert: cmd.String("tlscert"), Key: cmd.String("tlskey"), CA: cmd.String("tlsca"),

@@ -17,7 +17,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nkeys"
 
-	"github.com/turnkeeper/turnkeeper/server/servertest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 )
 
 // The permissions are those of docs/operating.md.
@@ -27,7 +27,7 @@ func TestEachNATSUserCanDoItsJobWithCredentialsAndACertificate(t *testing.T) {
 	live := []string{"turnkeeper.events.>", "turnkeeper.decisions.>", "_INBOX.>"}
 	runtime := n.user([]string{"turnkeeper.submit.*", "turnkeeper.query.*"}, live)
 	service := n.user([]string{"turnkeeper.>", "$JS.>", "$KV.turnkeeper_state.>", "_INBOX.>"}, []string{"turnkeeper.>", "$SRV.>"})
-	servertest.Serve(t, append([]string{"--nats", n.url}, service...)...)
+	proctest.Serve(t, append([]string{"--nats", n.url}, service...)...)
 
 	o := operator{t, n.url}
 	as := func(user []string, args ...string) []string { return slices.Concat(args, user) }
@@ -64,14 +64,14 @@ func startSecureNATS(t *testing.T) secureNATS {
 	pool.AddCert(pair.Leaf)
 	ns := must(server.NewServer(&server.Options{
 		Host: "127.0.0.1", Port: server.RANDOM_PORT, NoSigs: true, JetStream: true, StoreDir: t.TempDir(),
-		AuthTimeout: servertest.Patience.Seconds(), TLSTimeout: servertest.Patience.Seconds(),
+		AuthTimeout: proctest.Patience.Seconds(), TLSTimeout: proctest.Patience.Seconds(),
 		TrustedOperators: []*jwt.OperatorClaims{jwt.NewOperatorClaims(must(issuer.PublicKey()))},
 		SystemAccount:    must(system.PublicKey()), AccountResolver: resolver,
 		TLSConfig: &tls.Config{Certificates: []tls.Certificate{pair}, ClientCAs: pool, ClientAuth: tls.RequireAndVerifyClientCert},
 	}))
 	ns.Start()
 	t.Cleanup(func() { ns.Shutdown(); ns.WaitForShutdown() })
-	if !ns.ReadyForConnections(servertest.Patience) {
+	if !ns.ReadyForConnections(proctest.Patience) {
 		t.Fatal("NATS did not start")
 	}
 	return secureNATS{t, ns.ClientURL(), account, []string{"--tlsca", cert, "--tlscert", cert, "--tlskey", key}}

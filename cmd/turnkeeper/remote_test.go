@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
@@ -31,7 +32,7 @@ func newOperator(t *testing.T) operator {
 func (o operator) try(stdin string, args ...string) (stdout, stderr string, code int) {
 	o.t.Helper()
 	var out, errOut bytes.Buffer
-	cmd := exec.CommandContext(o.t.Context(), servertest.Binary(o.t), args...)
+	cmd := exec.CommandContext(o.t.Context(), proctest.Binary(o.t), args...)
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = []string{"NATS_URL=" + o.url}, strings.NewReader(stdin), &out, &errOut
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		o.t.Fatal(err)
@@ -81,16 +82,16 @@ func (o operator) same(what, got, want string) {
 }
 
 // watch starts the watch command, and returns once it has its cursor.
-func (o operator) watch(args ...string) *servertest.Child {
+func (o operator) watch(args ...string) *proctest.Child {
 	o.t.Helper()
-	child := servertest.Run(o.t, nil, servertest.Binary(o.t), append([]string{"watch", "--nats", o.url}, args...)...)
+	child := proctest.Run(o.t, nil, proctest.Binary(o.t), append([]string{"watch", "--nats", o.url}, args...)...)
 	o.awaitOutput(child, "Watching", 1)
 	return child
 }
 
-func (o operator) awaitOutput(child *servertest.Child, phrase string, times int) {
+func (o operator) awaitOutput(child *proctest.Child, phrase string, times int) {
 	o.t.Helper()
-	servertest.Eventually(o.t, func() error {
+	proctest.Eventually(o.t, func() error {
 		if strings.Count(child.Output(), phrase) < times {
 			return fmt.Errorf("%q is not %d times in:\n%s", phrase, times, child.Output())
 		}
@@ -142,7 +143,7 @@ func decisionsByID(decisions []events.Decision) string {
 
 func TestPublishedCodexTracesGetReplaysVerdictsAndKeepThemAfterAKill(t *testing.T) {
 	t.Parallel()
-	service := servertest.Serve(t)
+	service := proctest.Serve(t)
 	o := operator{t, service.NATSURL()}
 	watch := o.watch("--decisions", "--json")
 	want := map[string]string{
@@ -267,7 +268,7 @@ func TestAnExportMovesToAnotherPartitionCountUnchanged(t *testing.T) {
 	from := newOperator(t)
 	from.run(append([]string{"publish"}, slices.Concat(scenarioFiles(t), recorded("codex-traces", "two-threads-interleaved", "two-turns"))...)...)
 	export := from.run("export")
-	to := operator{t, servertest.Serve(t, "--partitions", "3").NATSURL()}
+	to := operator{t, proctest.Serve(t, "--partitions", "3").NATSURL()}
 	to.says(to.pipe(export, "import", "-"), "; 0 there already")
 
 	// History differs from a live turn only in this, and so in its verdict.

@@ -20,9 +20,11 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/logfile"
-	"github.com/turnkeeper/turnkeeper/internal/netconf"
 	"github.com/turnkeeper/turnkeeper/server"
 )
+
+// defaultDir is the data folder of a command that names none.
+const defaultDir = "turnkeeper-data"
 
 // drainLimit ends a stop before a supervisor would: most wait 10 s or more.
 const drainLimit = 8 * time.Second
@@ -49,7 +51,7 @@ func serveFlags() []cli.Flag {
 		return &cli.Uint8Flag{Category: storage, Name: name, Usage: usage, Sources: variableFor(name), DefaultText: "as stored, or 1"}
 	}
 	return []cli.Flag{
-		text("", "data", server.DefaultDir, "`FOLDER` for the log and the index"),
+		text("", "data", defaultDir, "`FOLDER` for the log and the index"),
 		text("", "policy", "", "TOML `FILE` of budgets and time limits for new turns"),
 		text("", "worker-timeout", events.DefaultWorkerTimeout.String(), "`TIME` without a heartbeat after which a worker is lost"),
 		text("", "log-level", "info", "`LEVEL`: debug, info, warn or error"),
@@ -136,9 +138,11 @@ func serviceConfig(cmd *cli.Command) (c server.Config, err error) {
 }
 
 // outsideNATS returns nil for the embedded server. The NATS variables give way to --nats-listen.
-func outsideNATS(cmd *cli.Command) (*netconf.NATS, error) {
+func outsideNATS(cmd *cli.Command) (*server.NATS, error) {
 	if namesNATS(cmd) && !cmd.IsSet("nats-listen") {
-		return new(natsConfig(cmd)), nil
+		given := natsConfig(cmd)
+		options, err := given.Options()
+		return &server.NATS{URL: given.URL, Context: given.Context, Domain: given.Domain, Options: options}, err
 	}
 	if given := natsFlagsGiven(cmd); len(given) > 0 {
 		return nil, fmt.Errorf("--%s is for connecting to another NATS server, with --nats and without --nats-listen; "+

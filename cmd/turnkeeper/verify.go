@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/urfave/cli/v3"
 
+	"github.com/turnkeeper/turnkeeper/internal/netconf"
 	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
 	"github.com/turnkeeper/turnkeeper/server"
 	"github.com/turnkeeper/turnkeeper/store"
@@ -27,7 +28,7 @@ Examples:
    turnkeeper verify --data /var/lib/turnkeeper
    turnkeeper verify --nats nats://nats-1:4222 --creds service.creds --json`,
 		Flags: append([]cli.Flag{
-			&cli.StringFlag{Name: "data", Usage: "data `FOLDER` of the stopped service", Value: server.DefaultDir, Sources: variableFor("data")},
+			&cli.StringFlag{Name: "data", Usage: "data `FOLDER` of the stopped service", Value: defaultDir, Sources: variableFor("data")},
 			&cli.BoolFlag{Name: "json", Usage: "print the verdict as one JSON object"},
 		}, connectionFlags()...),
 		Action: runVerify,
@@ -66,7 +67,7 @@ func verify(ctx context.Context, cmd *cli.Command) (verdict server.Verdict, err 
 	err = withNATS(cmd, func(conn *nats.Conn) (err error) {
 		verdict, err = server.Verify(ctx, conn, subjects(cmd), dir)
 		return err
-	}, server.Inbox(subjects(cmd)))
+	}, netconf.ServiceInbox(subjects(cmd)))
 	return verdict, err
 }
 

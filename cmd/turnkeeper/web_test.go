@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/turnkeeper/turnkeeper/server/servertest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 )
 
 func TestWebShowsFilesUntilInterrupted(t *testing.T) {
@@ -23,10 +23,10 @@ func TestWebShowsFilesUntilInterrupted(t *testing.T) {
 		{"audit", "openclaw", "duplicate_reply", exitFound},
 	} {
 		t.Run(c.command, func(t *testing.T) {
-			binary, temp := servertest.Binary(t), t.TempDir()
-			child := servertest.Run(t, []string{"TMPDIR=" + temp}, binary, c.command, "--web", "../../testdata/"+c.path)
+			binary, temp := proctest.Binary(t), t.TempDir()
+			child := proctest.Run(t, []string{"TMPDIR=" + temp}, binary, c.command, "--web", "../../testdata/"+c.path)
 			var address string
-			servertest.Eventually(t, func() error {
+			proctest.Eventually(t, func() error {
 				found := regexp.MustCompile(`(http://127\.0\.0\.1:\S+)\n`).FindStringSubmatch(child.Output())
 				if found == nil {
 					return errors.New("no address in: " + child.Output())

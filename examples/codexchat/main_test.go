@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/turnkeeper/turnkeeper/internal/testkit/codextest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
@@ -16,7 +17,7 @@ func TestMain(m *testing.M) {
 
 func TestTheChatShowsPostsAndDecisions(t *testing.T) {
 	service := servertest.Start(t, servertest.Options{})
-	chat := codextest.Playback(t, "two-turns--raw", servertest.Build(t, "github.com/turnkeeper/turnkeeper/examples/codexchat"), "-nats", service.NATSURL())
+	chat := codextest.Playback(t, "two-turns--raw", proctest.Build(t, "github.com/turnkeeper/turnkeeper/examples/codexchat"), "-nats", service.NATSURL())
 	chat.Stdin = strings.NewReader("Run the report.\n\nAnd again.\n")
 	output, err := chat.CombinedOutput()
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/testkit/codextest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
@@ -47,7 +48,7 @@ func must(t testing.TB, err error) {
 
 // proxyFor returns the words that put the real binary in front of a command.
 func proxyFor(t testing.TB, natsURL string, flags ...string) []string {
-	return append(append([]string{servertest.Binary(t), "codex", "--nats", natsURL}, flags...), "--")
+	return append(append([]string{proctest.Binary(t), "codex", "--nats", natsURL}, flags...), "--")
 }
 
 // stoppedService returns a service that is not running.
@@ -150,7 +151,7 @@ func onlyTurn(t *testing.T, service *servertest.Service) events.Turn {
 	c := client.New(service.Connect(), client.Options{})
 	defer c.Close(t.Context())
 	var page events.TurnsPage
-	servertest.Eventually(t, func() (err error) {
+	proctest.Eventually(t, func() (err error) {
 		page, err = c.TurnsPage(t.Context(), events.TurnsQuery{})
 		if err == nil && (len(page.Turns) != 1 || len(page.Turns[0].Decisions) == 0) {
 			return fmt.Errorf("the service has %+v", page.Turns)

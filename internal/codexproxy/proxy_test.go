@@ -14,6 +14,7 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/testkit/codextest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
@@ -41,7 +42,7 @@ func TestTheHostSeesOnlyCodexAndTheServiceSeesTheTurn(t *testing.T) {
 	if info, err := os.Stat(record); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 		t.Errorf("the trace is not private: %v, %v", info.Mode(), err)
 	}
-	replayed, err := exec.Command(servertest.Binary(t), "replay", "--json", record).Output()
+	replayed, err := exec.Command(proctest.Binary(t), "replay", "--json", record).Output()
 	if err != nil || !bytes.Contains(replayed, []byte(turn.Decisions[0].ID)) || !bytes.Contains(replayed, []byte(`"kind":"finalize"`)) {
 		t.Errorf("the trace replays as %s: %v", replayed, err)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/events"
 	ct "github.com/turnkeeper/turnkeeper/internal/testkit/codextest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
@@ -92,7 +93,7 @@ func TestRealCodexPassesByteForByte(t *testing.T) {
 
 func replayed(t *testing.T, args ...string) (turn events.Turn) {
 	t.Helper()
-	output, err := exec.Command(servertest.Binary(t), append([]string{"replay", "--json"}, args...)...).Output()
+	output, err := exec.Command(proctest.Binary(t), append([]string{"replay", "--json"}, args...)...).Output()
 	must(t, err)
 	must(t, events.Unmarshal(output, &turn))
 	return turn

@@ -58,7 +58,7 @@ func incidents() []Incident {
 	}}
 }
 
-// Play starts a service in a temporary folder on free ports, plays each incident
+// Play starts a service in a temporary folder, plays each incident
 // both ways over NATS, and leaves nothing behind.
 func Play(ctx context.Context) (played []Incident, err error) {
 	dir, err := os.MkdirTemp("", "turnkeeper-demo-")
@@ -71,7 +71,7 @@ func Play(ctx context.Context) (played []Incident, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, s.Close(context.WithoutCancel(ctx))) }()
-	conn, err := nats.Connect(s.NATSURL())
+	conn, err := s.Connect()
 	if err != nil {
 		return nil, err
 	}

@@ -10,14 +10,15 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
 var key = events.Key{Session: "chat", Turn: "message"}
 
 func connect(t *testing.T, service *servertest.Service) (context.Context, *client.Client) {
-	c := client.New(service.Connect(), client.Options{ClaimTimeout: servertest.Patience, OnError: func(err error) { t.Log(err) }})
-	ctx, cancel := context.WithTimeout(t.Context(), servertest.Patience)
+	c := client.New(service.Connect(), client.Options{ClaimTimeout: proctest.Patience, OnError: func(err error) { t.Log(err) }})
+	ctx, cancel := context.WithTimeout(t.Context(), proctest.Patience)
 	t.Cleanup(func() {
 		cancel()
 		_ = c.Close(ctx)
@@ -89,7 +90,7 @@ func TestAStallAfterProgressIsAlerted(t *testing.T) {
 			world := &World{Script: []Reply{Progress("Started."), {Hang: true}}}
 			alerts, done := make(chan events.Decision, 10), make(chan error, 1)
 			go func() { done <- Guided(ctx, c, key, world, func(d events.Decision) { alerts <- d }) }()
-			servertest.Eventually(t, func() error {
+			proctest.Eventually(t, func() error {
 				if world.Tally().ModelCalls < 2 {
 					return errors.New("the model has yet to hang")
 				}

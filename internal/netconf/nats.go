@@ -25,6 +25,8 @@ type NATS struct {
 	// it. The CLI's selected context is never used unasked, since it could send
 	// private chats to a server that was chosen for something else.
 	Context string
+	// Domain is the JetStream domain.
+	Domain string
 
 	User, Password, Token string
 	// Creds and NKey are files.
@@ -36,30 +38,41 @@ type NATS struct {
 // Connect returns a named connection that reconnects without limit. No error
 // holds a secret.
 func (c NATS) Connect(name string, extra ...nats.Option) (*nats.Conn, error) {
-	options, err := c.options()
+	conn, _, err := c.Dial(name, extra...)
+	return conn, err
+}
+
+// Dial is [NATS.Connect] for a user of JetStream, whose domain may come from the context.
+func (c NATS) Dial(name string, extra ...nats.Option) (conn *nats.Conn, domain string, err error) {
+	options, err := c.Options()
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	options = append(options, nats.Name(name), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort())
 	options = append(options, extra...)
 
-	var conn *nats.Conn
+	var saved natscontext.Settings
 	if c.Context == "" {
 		conn, err = nats.Connect(nats.DefaultURL, options...)
 	} else {
-		conn, _, err = natscontext.Connect(c.Context, options...)
+		conn, saved, err = natscontext.Connect(c.Context, options...)
 	}
+	if err != nil {
+		return nil, "", c.explain(err)
+	}
+	return conn, cmp.Or(c.Domain, saved.JSDomain), nil
+}
+
+func (c NATS) explain(err error) error {
 	switch {
-	case err == nil:
-		return conn, nil
 	case errors.Is(err, nats.ErrAuthorization):
-		return nil, events.Errorf(events.ErrUnauthorized,
+		return events.Errorf(events.ErrUnauthorized,
 			"NATS at %s refused the credentials; pass --token, --creds, --nkey, or --user and --password", c)
 	case errors.Is(err, nats.ErrNoServers):
-		return nil, events.Errorf(events.ErrUnavailable,
+		return events.Errorf(events.ErrUnavailable,
 			"nothing answers at %s; start the server (turnkeeper serve has one built in), or name another with --nats", c)
 	default:
-		return nil, fmt.Errorf("connect to NATS at %s: %w%s", c, err, c.advice(err))
+		return fmt.Errorf("connect to NATS at %s: %w%s", c, err, c.advice(err))
 	}
 }
 
@@ -99,7 +112,8 @@ func (c NATS) String() string {
 	return strings.Join(servers, ",")
 }
 
-func (c NATS) options() ([]nats.Option, error) {
+// Options returns the servers, credentials and certificates as nats.go takes them.
+func (c NATS) Options() ([]nats.Option, error) {
 	var options []nats.Option
 	if c.URL != "" {
 		servers := split(c.URL)

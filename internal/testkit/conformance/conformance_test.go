@@ -22,7 +22,7 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/server/servertest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 )
 
 const (
@@ -64,7 +64,7 @@ func TestConformance(t *testing.T) {
 type play struct {
 	t       *testing.T
 	bot     botConfig
-	service *servertest.Process
+	service *proctest.Process
 	world   *world
 	workers map[string]*worker
 }
@@ -74,7 +74,7 @@ func startPlay(t *testing.T, c *testCase) *play {
 	if c.Bot != nil {
 		decodeStrictly(t, "bot", c.Bot, &p.bot)
 	}
-	p.service = servertest.Serve(t, serveFlags(t, c)...)
+	p.service = proctest.Serve(t, serveFlags(t, c)...)
 	p.world = startWorld(t, c, p.bot.Limit)
 	t.Cleanup(func() {
 		for _, w := range p.workers {

@@ -15,7 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/turnkeeper/turnkeeper/server/servertest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 )
 
 const (
@@ -30,14 +30,14 @@ type cluster struct {
 	t         *testing.T
 	urls      string
 	env       map[string][]string
-	servers   map[string]*servertest.Child
-	instances []*servertest.Process
+	servers   map[string]*proctest.Child
+	instances []*proctest.Process
 }
 
 func startCluster(t *testing.T, policy string) *cluster {
-	c := &cluster{t: t, env: map[string][]string{}, servers: map[string]*servertest.Child{}}
-	servertest.Binary(t) // Nothing slow may come between choosing ports and using them.
-	servertest.Build(t, natsServer)
+	c := &cluster{t: t, env: map[string][]string{}, servers: map[string]*proctest.Child{}}
+	proctest.Binary(t) // Nothing slow may come between choosing ports and using them.
+	proctest.Build(t, natsServer)
 	addresses := freeAddresses(t, 2*nodes)
 	var shared []string
 	for _, user := range []string{"ROUTE", "SERVICE", "RUNTIME", "OPERATOR"} {
@@ -60,7 +60,7 @@ func startCluster(t *testing.T, policy string) *cluster {
 		t.Fatal(err)
 	}
 	for range nodes {
-		c.instances = append(c.instances, servertest.Serve(t, "--policy", policyFile,
+		c.instances = append(c.instances, proctest.Serve(t, "--policy", policyFile,
 			"--nats", strings.ReplaceAll(c.urls, "//", "//service:"+password+"@"),
 			"--replicas", fmt.Sprint(nodes), "--partitions", fmt.Sprint(partitions)))
 	}
@@ -71,12 +71,12 @@ func startCluster(t *testing.T, policy string) *cluster {
 const natsServer = "github.com/nats-io/nats-server/v2"
 
 func (c *cluster) startServer(name string) {
-	c.servers[name] = servertest.Run(c.t, c.env[name], servertest.Build(c.t, natsServer), "-c", "../../../examples/cluster/nats.conf")
+	c.servers[name] = proctest.Run(c.t, c.env[name], proctest.Build(c.t, natsServer), "-c", "../../../examples/cluster/nats.conf")
 }
 
 func (c *cluster) connect(user string, options ...nats.Option) *nats.Conn {
 	conn, err := nats.Connect(c.urls, append(options, nats.UserInfo(user, password),
-		nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond), nats.Timeout(servertest.Patience))...)
+		nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond), nats.Timeout(proctest.Patience))...)
 	if err != nil {
 		c.t.Fatal(err)
 	}
@@ -87,7 +87,7 @@ func (c *cluster) connect(user string, options ...nats.Option) *nats.Conn {
 // awaitBalance waits until every instance has its share of the partitions.
 func (c *cluster) awaitBalance() {
 	c.t.Helper()
-	servertest.Eventually(c.t, func() error {
+	proctest.Eventually(c.t, func() error {
 		for i, instance := range c.instances {
 			if owned := instance.Metric("turnkeeper_partitions_owned"); owned != partitions/nodes {
 				return fmt.Errorf("instance %d owns %v partitions", i, owned)
@@ -105,7 +105,7 @@ func (c *cluster) busiestLeader() (name string) {
 	if err != nil {
 		c.t.Fatal(err)
 	}
-	servertest.Eventually(c.t, func() error {
+	proctest.Eventually(c.t, func() error {
 		led := map[string]int{}
 		streams := js.ListStreams(c.t.Context())
 		for info := range streams.Info() {

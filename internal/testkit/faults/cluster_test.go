@@ -15,7 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/server/servertest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 )
 
 func TestClusterKeepsWriting(t *testing.T) {
@@ -97,7 +97,7 @@ func TestNewOwnerIssuesPendingStallAlertOnce(t *testing.T) {
 		}
 		return nil
 	}
-	servertest.Eventually(t, eachHasOneAlert)
+	proctest.Eventually(t, eachHasOneAlert)
 	paused.Signal(syscall.SIGCONT)
 	killed.Restart()
 	c.awaitBalance()
@@ -120,7 +120,7 @@ func TestExampleConfinesRuntimes(t *testing.T) {
 		if err == nil {
 			select {
 			case err = <-refused:
-			case <-time.After(servertest.Patience):
+			case <-time.After(proctest.Patience):
 			}
 		}
 		if !errors.Is(err, nats.ErrPermissionViolation) {
@@ -134,7 +134,7 @@ func TestExampleConfinesRuntimes(t *testing.T) {
 		_, err := conn.SubscribeSync(subject)
 		expectRefusal(subject, err)
 	}
-	if _, err := c.connect("operator").Request("$SRV.PING.turnkeeper", nil, servertest.Patience); err != nil {
+	if _, err := c.connect("operator").Request("$SRV.PING.turnkeeper", nil, proctest.Patience); err != nil {
 		t.Errorf("an operator cannot discover the service: %v", err)
 	}
 }

@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/server/servertest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 )
 
 func TestKillsUnderLoadLoseNothing(t *testing.T) {
-	service := servertest.Serve(t)
+	service := proctest.Serve(t)
 	load := startLoad(t, service.Connect(), 32)
 	pauses := rand.New(rand.NewPCG(1, 1))
 	for range sized(4, 50) {
@@ -27,7 +27,7 @@ func TestKillsUnderLoadLoseNothing(t *testing.T) {
 }
 
 func TestCleanStopsUnderLoadLoseNothing(t *testing.T) {
-	service := servertest.Serve(t)
+	service := proctest.Serve(t)
 	load := startLoad(t, service.Connect(), 32)
 	for range 2 {
 		load.progress()
@@ -38,7 +38,7 @@ func TestCleanStopsUnderLoadLoseNothing(t *testing.T) {
 }
 
 func TestDeletedIndexIsRebuilt(t *testing.T) {
-	service := servertest.Serve(t)
+	service := proctest.Serve(t)
 	conn := service.Connect()
 	load := startLoad(t, conn, 16)
 	load.progress()
@@ -55,7 +55,7 @@ func TestDeletedIndexIsRebuilt(t *testing.T) {
 	if answer, err := submit(conn, load.turns[0].key, late); err != nil || len(answer.Granted) > 0 {
 		t.Errorf("a second reply got %+v, %v", answer, err)
 	}
-	servertest.Eventually(t, func() error {
+	proctest.Eventually(t, func() error {
 		counts, err := ask[events.Counts](conn, subjects.Query(events.QueryCounts), events.CountsQuery{})
 		if err == nil && counts.Turns != len(load.turns) {
 			err = fmt.Errorf("%d turns are listed, want %d", counts.Turns, len(load.turns))

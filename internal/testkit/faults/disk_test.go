@@ -17,7 +17,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/server/servertest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 )
 
 // An image file holds only what its file system has written out, so a copy of
@@ -28,7 +28,7 @@ func TestPowerCutLosesNothing(t *testing.T) {
 	command(t, "mkfs.ext4", "-q", "-E", "lazy_itable_init=0,lazy_journal_init=0", image)
 	// The long commit interval keeps the journal from syncing on the service's behalf.
 	disk := mount(t, "-o", "loop,commit=300", image)
-	service := servertest.Serve(t, "--data", filepath.Join(disk, "data"))
+	service := proctest.Serve(t, "--data", filepath.Join(disk, "data"))
 	load := startLoad(t, service.Connect(), 32)
 	for range sized(2, 20) {
 		load.progress()
@@ -51,7 +51,7 @@ func TestPowerCutLosesNothing(t *testing.T) {
 
 func TestFullDiskRefusesThenRecovers(t *testing.T) {
 	disk := mount(t, "-t", "tmpfs", "-o", "size=128m", "tmpfs")
-	service := servertest.Serve(t, "--data", filepath.Join(disk, "data"))
+	service := proctest.Serve(t, "--data", filepath.Join(disk, "data"))
 	conn := service.Connect()
 	load := startLoad(t, conn, 8)
 	load.progress()
@@ -83,8 +83,8 @@ func TestFullDiskRefusesThenRecovers(t *testing.T) {
 
 func awaitUnavailable(t *testing.T, conn *nats.Conn) {
 	t.Helper()
-	servertest.Eventually(t, func() error {
-		msg, err := conn.Request(subjects.Submit("s"), newTurn(), servertest.Patience)
+	proctest.Eventually(t, func() error {
+		msg, err := conn.Request(subjects.Submit("s"), newTurn(), proctest.Patience)
 		if err == nil {
 			err = refusalOf(msg)
 		}
@@ -95,9 +95,9 @@ func awaitUnavailable(t *testing.T, conn *nats.Conn) {
 	})
 }
 
-func awaitReadiness(t *testing.T, service *servertest.Process, status int) {
+func awaitReadiness(t *testing.T, service *proctest.Process, status int) {
 	t.Helper()
-	servertest.Eventually(t, func() error {
+	proctest.Eventually(t, func() error {
 		if got, body := service.Get("/readyz"); got != status {
 			return fmt.Errorf("/readyz answers %d %s, want %d", got, body, status)
 		}

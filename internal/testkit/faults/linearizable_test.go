@@ -15,7 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/server/servertest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 )
 
 type operation string
@@ -83,7 +83,7 @@ func TestRacingClaimsAreLinearizable(t *testing.T) {
 	}
 	moreTurns := func() {
 		target := turns.Load() + sized[int64](30, 100)
-		servertest.Eventually(t, func() error {
+		proctest.Eventually(t, func() error {
 			if turns.Load() < target && !t.Failed() {
 				return fmt.Errorf("only %d turns have run", turns.Load())
 			}

@@ -17,7 +17,7 @@ import (
 	"github.com/nats-io/nats.go/micro"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/server/servertest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 )
 
 var full = flag.Bool("full", false, "run the full counts, and hold recovery to its time limits")
@@ -41,7 +41,7 @@ func ask[T any](conn *nats.Conn, subject string, request any) (result T, err err
 	if err != nil {
 		return result, err
 	}
-	for deadline := time.Now().Add(servertest.Patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(proctest.Patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		var msg *nats.Msg
 		if msg, err = conn.Request(subject, body, tryLimit); err != nil {
 			continue
@@ -176,7 +176,7 @@ func (l *load) progress() time.Duration {
 		from[w] = l.finished[w].Load()
 	}
 	for w := range from {
-		servertest.Eventually(l.t, func() error {
+		proctest.Eventually(l.t, func() error {
 			if l.t.Failed() {
 				l.t.FailNow()
 			}

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/turnkeeper/turnkeeper/server/servertest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 )
 
 // An HTTP caller waits for its answer, so a flood is many callers, none of which
@@ -21,7 +21,7 @@ import (
 func TestHTTPFloodIsRefusedInFlatMemory(t *testing.T) {
 	for _, size := range []struct{ callers, turns int }{{4000, 1}, {500, 20}, {200, 900}} {
 		t.Run(fmt.Sprintf("%d callers with %d turns a request", size.callers, size.turns), func(t *testing.T) {
-			service := servertest.Serve(t)
+			service := proctest.Serve(t)
 			f := &flood{t: t, url: service.HTTPURL() + "/v1/events", turns: size.turns, waits: map[int][]time.Duration{}}
 			ctx, stop := context.WithCancel(t.Context())
 			var callers sync.WaitGroup
@@ -68,7 +68,7 @@ type flood struct {
 
 // call posts on a connection of its own until ctx ends.
 func (f *flood) call(ctx context.Context) {
-	client := &http.Client{Transport: new(http.Transport), Timeout: servertest.Patience}
+	client := &http.Client{Transport: new(http.Transport), Timeout: proctest.Patience}
 	defer client.CloseIdleConnections()
 	var body []byte
 	for ctx.Err() == nil {

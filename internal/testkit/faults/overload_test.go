@@ -20,7 +20,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/server/servertest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 )
 
 // maxResident is far above what the bounded queues hold, and far below what an
@@ -43,7 +43,7 @@ func newTurn() []byte {
 }
 
 func TestTenTimesTheLoadIsRefusedInFlatMemory(t *testing.T) {
-	service := servertest.Serve(t)
+	service := proctest.Serve(t)
 	conn := service.Connect()
 	sustainable := closedLoopRate(t, conn)
 
@@ -117,7 +117,7 @@ func closedLoopRate(t *testing.T, conn *nats.Conn) float64 {
 	for range 64 {
 		callers.Go(func() {
 			for time.Since(began) < sized(time.Second, 5*time.Second) {
-				msg, err := conn.Request(subjects.Submit("s"), newTurn(), servertest.Patience)
+				msg, err := conn.Request(subjects.Submit("s"), newTurn(), proctest.Patience)
 				if err == nil && refusalOf(msg) == nil {
 					answered.Add(1)
 				}
@@ -146,7 +146,7 @@ func TestStuckListenersHoldUpNoCommit(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer receiver.Close()
-	service := servertest.Serve(t, "--webhook", "http://"+receiver.Addr().String())
+	service := proctest.Serve(t, "--webhook", "http://"+receiver.Addr().String())
 	conn := service.Connect()
 	// Each round publishes more than a NATS subscriber may fall behind by.
 	const turns = 500

@@ -16,6 +16,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
@@ -142,7 +143,7 @@ func evaluate[T any](b *tab, expression string) T {
 // await waits until an expression has a value, across navigations and live updates.
 func (b *tab) await(expression string, want any) {
 	b.t.Helper()
-	servertest.Eventually(b.t, func() error {
+	proctest.Eventually(b.t, func() error {
 		got, err := chromedp.Run(b.ctx, chromedp.Evaluate[any](expression))
 		if err != nil || fmt.Sprint(got) != fmt.Sprint(want) {
 			return errors.Join(fmt.Errorf("%s is %v, want %v", expression, got, want), err)

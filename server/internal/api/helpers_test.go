@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go/micro"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
@@ -31,7 +32,7 @@ func start(t *testing.T) *fixture {
 // request answers as HTTP does: a status and a body.
 func (f *fixture) request(subject, body string) (int, string) {
 	f.t.Helper()
-	msg, err := f.conn.Request(subject, []byte(body), servertest.Patience)
+	msg, err := f.conn.Request(subject, []byte(body), proctest.Patience)
 	if err != nil {
 		f.t.Fatalf("%s: %v", subject, err)
 	}

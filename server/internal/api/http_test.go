@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/server/servertest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 )
 
 // follow opens the stream, and returns a function that reads up to the next id.
@@ -79,7 +79,7 @@ func TestBodiesInFlightAreBounded(t *testing.T) {
 	var uploads []net.Conn
 	awaitStatus := func(want int, step func()) {
 		t.Helper()
-		servertest.Eventually(t, func() error {
+		proctest.Eventually(t, func() error {
 			step()
 			if status, body := f.Post("/v1/events", lines("s", "t", started)); status != want {
 				return fmt.Errorf("with %d uploads, got %d %s", len(uploads), status, body)
@@ -113,8 +113,8 @@ func TestMetricsCountWithoutIDsOrText(t *testing.T) {
 		`turnkeeper_request_seconds_count{endpoint="submit",transport="http"}`:              2,
 		`turnkeeper_refusals_total{code="invalid_json",endpoint="submit",transport="http"}`: 1,
 	} {
-		servertest.Eventually(t, func() error {
-			if got := f.Metric(series); got != want {
+		proctest.Eventually(t, func() error {
+			if got := proctest.At(t, "", f.HTTPURL(), "").Metric(series); got != want {
 				return fmt.Errorf("%s is %v, want %v", series, got, want)
 			}
 			return nil

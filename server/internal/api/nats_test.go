@@ -10,7 +10,7 @@ import (
 	"github.com/nats-io/nats.go/micro"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/server/servertest"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 )
 
 func (f *fixture) subscribe(subject string) *nats.Subscription {
@@ -24,7 +24,7 @@ func (f *fixture) subscribe(subject string) *nats.Subscription {
 
 func (f *fixture) next(sub *nats.Subscription) string {
 	f.t.Helper()
-	msg, err := sub.NextMsg(servertest.Patience)
+	msg, err := sub.NextMsg(proctest.Patience)
 	if err != nil {
 		f.t.Fatalf("%s: %v", sub.Subject, err)
 	}
@@ -100,7 +100,7 @@ func TestDiscoveryListsEndpointsAndTheirTotals(t *testing.T) {
 	if err := json.Unmarshal([]byte(f.ok(f.request("$SRV.INFO", ""))), &info); err != nil || len(info.Endpoints) != 10 {
 		t.Fatalf("got %+v, %v", info, err)
 	}
-	servertest.Eventually(t, func() error {
+	proctest.Eventually(t, func() error {
 		var stats micro.Stats
 		if err := json.Unmarshal([]byte(f.ok(f.request("$SRV.STATS.turnkeeper."+info.ID, ""))), &stats); err != nil {
 			return err

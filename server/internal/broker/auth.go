@@ -27,8 +27,9 @@ func clientPermissions(s events.Subjects) *server.Permissions {
 
 // doorkeeper signs connections in.
 type doorkeeper struct {
-	secret, token string
-	permissions   *server.Permissions
+	// secret is the service's own token, and clientSecret that of clients in its process.
+	secret, clientSecret, token string
+	permissions                 *server.Permissions
 }
 
 // Check implements [server.Authentication]. It takes the token as a password
@@ -39,7 +40,7 @@ func (d *doorkeeper) Check(c server.ClientAuthentication) bool {
 		c.RegisterUser(&server.User{Username: "service"})
 		return true
 	}
-	if d.token != "" && !same(given, d.token) {
+	if d.token != "" && !same(given, d.token) && !same(given, d.clientSecret) {
 		return false
 	}
 	c.RegisterUser(&server.User{Username: "client", Permissions: d.permissions})

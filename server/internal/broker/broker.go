@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"math"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -39,13 +40,16 @@ type Config struct {
 // Server is a running embedded server.
 type Server struct {
 	config Config
-	// secret tells the process's own connections from those of clients.
-	secret string
+	door   *doorkeeper
 	addr   *net.TCPAddr
 	nats   atomic.Pointer[server.Server]
 
 	stopWatching context.CancelFunc
 	watching     sync.WaitGroup
+
+	mu      sync.Mutex
+	clients []*nats.Conn
+	closed  bool
 }
 
 // Start returns once the server has recovered its streams and takes connections.
@@ -53,7 +57,8 @@ func Start(c Config) (*Server, error) {
 	if c.Log == nil {
 		c.Log = zap.NewNop()
 	}
-	s := &Server{config: c, secret: rand.Text()}
+	s := &Server{config: c}
+	s.door = &doorkeeper{secret: rand.Text(), clientSecret: rand.Text(), token: c.Token, permissions: clientPermissions(c.Subjects)}
 	if c.Listen != "" {
 		// nats-server opens its own listener, and reports a failure only as text.
 		trial, err := netconf.Listen(c.Listen, "--nats-listen", c.Token != "")
@@ -102,7 +107,7 @@ func (s *Server) launch() (*server.Server, error) {
 
 		// A subscriber that falls behind loses messages; it never holds up a commit.
 		NoFastProducerStall:        true,
-		CustomClientAuthentication: &doorkeeper{s.secret, s.config.Token, clientPermissions(s.config.Subjects)},
+		CustomClientAuthentication: s.door,
 		AuthTimeout:                handshakeLimit.Seconds(),
 	}
 	if s.addr != nil {
@@ -133,8 +138,23 @@ const handshakeLimit = 10 * time.Second
 // Connect returns a connection from within the process, which may use any subject.
 func (s *Server) Connect(name string, options ...nats.Option) (*nats.Conn, error) {
 	return nats.Connect("", append([]nats.Option{
-		nats.InProcessServer(s), nats.Token(s.secret), nats.Name(name), nats.MaxReconnects(-1), nats.Timeout(handshakeLimit),
+		nats.InProcessServer(s), nats.Token(s.door.secret), nats.Name(name), nats.MaxReconnects(-1), nats.Timeout(handshakeLimit),
 	}, options...)...)
+}
+
+// ConnectClient is [Server.Connect] with a client's permissions. [Server.Close]
+// closes the connection, which would otherwise try to reconnect for ever.
+func (s *Server) ConnectClient(options ...nats.Option) (*nats.Conn, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil, errors.New("the service is closed")
+	}
+	conn, err := s.Connect("embedded client", slices.Concat([]nats.Option{nats.Token(s.door.clientSecret)}, options)...)
+	if err == nil {
+		s.clients = append(slices.DeleteFunc(s.clients, (*nats.Conn).IsClosed), conn)
+	}
+	return conn, err
 }
 
 // InProcessConn implements [nats.InProcessConnProvider], across restarts.
@@ -154,6 +174,12 @@ func (s *Server) URL() string {
 
 // Close stops the server and waits until its files are closed.
 func (s *Server) Close() {
+	s.mu.Lock()
+	s.closed = true
+	for _, conn := range s.clients {
+		conn.Close()
+	}
+	s.mu.Unlock()
 	s.stopWatching()
 	s.watching.Wait()
 	stop(s.nats.Load())

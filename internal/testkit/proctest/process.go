@@ -1,7 +1,8 @@
-package servertest
+package proctest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"os"
@@ -126,15 +127,19 @@ func (c *Child) Wait() int {
 // Process is the real binary, running serve.
 type Process struct {
 	*Child
-	addresses
+	Endpoint
+	dir  string
 	args []string
 }
+
+// Dir is the data folder.
+func (p *Process) Dir() string { return p.dir }
 
 // Serve runs turnkeeper serve with args, and returns once it is ready. A
 // temporary folder and free ports fill in for the flags that args leave out.
 func Serve(t testing.TB, args ...string) *Process {
 	t.Helper()
-	p := &Process{args: args, addresses: addresses{t: t, dir: valueOf("--data", args), token: valueOf("--auth-token", args)}}
+	p := &Process{args: args, dir: valueOf("--data", args), Endpoint: Endpoint{t: t, token: valueOf("--auth-token", args)}}
 	if p.dir == "" {
 		p.dir = t.TempDir()
 	}
@@ -149,15 +154,14 @@ func Serve(t testing.TB, args ...string) *Process {
 
 // Restart kills the process if it runs, and starts it on the same folder and ports.
 func (p *Process) Restart() {
-	t := p.addresses.t
+	t := p.Endpoint.t
 	t.Helper()
 	if p.Child != nil {
 		p.Kill()
 	}
-	const anyPort = "127.0.0.1:0"
-	env := []string{"TURNKEEPER_DATA=" + p.dir, "TURNKEEPER_HTTP=" + hostOf(p.httpURL, anyPort)}
+	env := []string{"TURNKEEPER_DATA=" + p.dir, "TURNKEEPER_HTTP=" + cmp.Or(Host(p.httpURL), AnyPort)}
 	if valueOf("--nats", p.args) == "" {
-		env = append(env, "TURNKEEPER_NATS_LISTEN="+hostOf(p.natsURL, anyPort))
+		env = append(env, "TURNKEEPER_NATS_LISTEN="+cmp.Or(Host(p.natsURL), AnyPort))
 	}
 	p.Child = Run(t, env, Binary(t), append([]string{"serve"}, p.args...)...)
 	Eventually(t, func() error {
