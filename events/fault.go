@@ -36,17 +36,30 @@ func (t *Turn) Judge() { t.judge(t.Imported) }
 // imported history, what its log does not show never happened.
 func (t *Turn) JudgeRecording() { t.judge(true) }
 
+// AsHistory makes the turn what it would be once imported: nothing is pending,
+// and it is not live.
+func (t *Turn) AsHistory() {
+	t.Imported = true
+	for i := range t.Decisions {
+		t.Decisions[i].Pending = false
+	}
+	t.Judge()
+}
+
 func (t *Turn) judge(over bool) {
-	t.Faults, t.Cause = []Fault{}, ""
+	t.Faults, t.Cause, t.Attention = []Fault{}, "", false
 	for _, f := range faults {
 		if t.has(f, over) {
 			t.Faults = append(t.Faults, f)
 		}
 	}
 	if len(t.Faults) > 0 {
-		t.Cause = t.Explain(t.Faults[0])
+		t.Attention, t.Cause = true, t.Explain(t.Faults[0])
+		return
 	}
-	t.Attention = len(t.Faults) > 0 || !over && t.stuck()
+	if d := t.stuckAt(); d != nil && !over {
+		t.Attention, t.Cause = true, d.Explanation
+	}
 }
 
 func (t *Turn) has(f Fault, over bool) bool {
@@ -70,11 +83,11 @@ func (t *Turn) abandoned(over bool) bool {
 	return over || t.last(func(d *Decision) bool { return d.Kind == Alert && d.Reason != ReasonStalled }) != nil
 }
 
-// stuck reports whether a live turn needs a person although it has no fault: an
-// alert was not followed by an answer, or a message still has no turn.
-func (t *Turn) stuck() bool {
+// stuckAt returns the decision for which a live turn needs a person although it
+// has no fault: an alert that no answer followed, or a message that has no turn.
+func (t *Turn) stuckAt() *Decision {
 	unanswered := t.Open() || t.Outcome == OutcomeNotified
-	return t.last(func(d *Decision) bool { return d.Kind == Alert && unanswered || d.Kind == Requeue && d.Pending }) != nil
+	return t.last(func(d *Decision) bool { return d.Kind == Alert && unanswered || d.Kind == Requeue && d.Pending })
 }
 
 // Live reports whether the turn is going on now: it has no outcome, and is not history.

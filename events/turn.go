@@ -15,9 +15,9 @@ type Turn struct {
 	Outcome  Outcome   `json:"outcome" nullable:"true"`
 	Reason   Reason    `json:"reason,omitzero"`
 	Findings []Finding `json:"findings"`
-	// Faults are the ways in which the user was let down, the worst first, and
-	// Cause explains that one. Attention is true if there is a fault, or if a
-	// live turn is stuck. See [Turn.Judge].
+	// Faults are the ways in which the user was let down, the worst first.
+	// Attention is true if there is one, or if a live turn is stuck. Cause then
+	// says why in a sentence. See [Turn.Judge].
 	Faults    []Fault `json:"faults"`
 	Cause     string  `json:"cause,omitzero"`
 	Attention bool    `json:"attention,omitzero"`

@@ -2,13 +2,13 @@ package main
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/query/params"
 )
 
 func noArguments(cmd *cli.Command) error {
@@ -46,7 +46,7 @@ func listOf[T ~string](values []T) string {
 // lengthFlag returns the length of time that a flag gives, or 0 if it is not set.
 func lengthFlag(cmd *cli.Command, name string) (time.Duration, error) {
 	text := cmd.String(name)
-	length, ok := parseLength(text)
+	length, ok := params.Length(text)
 	if !ok && text != "" {
 		return 0, fmt.Errorf("--%s takes a length of time such as 30d or 12h, not %q", name, text)
 	}
@@ -59,28 +59,9 @@ func timeFlag(cmd *cli.Command, name string) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}
-	if age, ok := parseLength(text); ok {
-		return time.Now().Add(-age).UTC(), nil
-	}
-	if day, err := time.ParseInLocation(time.DateOnly, text, time.Local); err == nil {
-		return day.UTC(), nil
-	}
-	at, err := events.ParseTime(text)
+	at, err := params.Moment(text, time.Now())
 	if err != nil {
-		return at, fmt.Errorf("--%s takes a time such as 2027-01-04T09:00:00Z, a date, or an age such as 2h or 7d, not %q", name, text)
+		return at, fmt.Errorf("--%s %w", name, err)
 	}
 	return at, nil
-}
-
-// parseLength reads a positive Go duration, or a whole number of days.
-func parseLength(text string) (length time.Duration, ok bool) {
-	const day = 24 * time.Hour
-	text = strings.ToLower(text)
-	length, err := time.ParseDuration(text)
-	if number, inDays := strings.CutSuffix(text, "d"); inDays {
-		var days uint64
-		days, err = strconv.ParseUint(number, 10, 16)
-		length = time.Duration(days) * day
-	}
-	return length, err == nil && length > 0
 }

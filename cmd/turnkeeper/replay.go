@@ -135,7 +135,7 @@ func printTimelines(w io.Writer, turns []*replay.Result) error {
 		if i > 0 {
 			fmt.Fprint(w, "\n\n")
 		}
-		if err := terminal.Timeline(w, t.Log, terminal.StyleFor(w)); err != nil {
+		if err := terminal.Recording(w, t.Log, terminal.StyleFor(w)); err != nil {
 			return err
 		}
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -72,24 +71,14 @@ func replayLine(cmd *cli.Command, file string, key events.Key) string {
 	if strings.HasPrefix(file, "-") && file != "-" {
 		file = "./" + file
 	}
-	words := []string{"turnkeeper", "replay", shellWord(file), "--turn", shellWord(key.Turn)}
+	words := []string{"turnkeeper", "replay", terminal.ShellWord(file), "--turn", terminal.ShellWord(key.Turn)}
 	for _, flag := range []string{"format", "mode", "chat", "policy", "message-tool"} {
 		if value := cmd.String(flag); value != "" {
-			words = append(words, "--"+flag, shellWord(value))
+			words = append(words, "--"+flag, terminal.ShellWord(value))
 		}
 	}
 	for _, tool := range cmd.StringSlice("housekeeping") {
-		words = append(words, "--housekeeping", shellWord(tool))
+		words = append(words, "--housekeeping", terminal.ShellWord(tool))
 	}
 	return strings.Join(words, " ")
-}
-
-var plainWord = regexp.MustCompile(`^[\w@+:,./-]+$`)
-
-// shellWord quotes a word for a POSIX shell, so that a pasted id stays text.
-func shellWord(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

@@ -24,15 +24,16 @@ func turnsCommand() *cli.Command {
 		Description: `Turns come newest first. Every filter that is given must match.
 
 Examples:
-   turnkeeper turns --finding duplicate_reply --since 24h
-   turnkeeper turns --outcome unanswered --all --json
+   turnkeeper turns --attention --since 24h
+   turnkeeper turns --search 7014
+   turnkeeper turns --fault missing_reply --all --json
    turnkeeper turns --count --label team=support
    turnkeeper turns --pending --runtime codex`,
 		Flags: slices.Concat([]cli.Flag{
 			&cli.IntFlag{Name: "limit", Value: events.DefaultPage, Usage: "list at most `N` turns"},
 			&cli.BoolFlag{Name: "all", Usage: "list every turn that matches"},
 			&cli.StringFlag{Name: "cursor", Usage: "go on from the `CURSOR` that an earlier list printed"},
-			&cli.BoolFlag{Name: "count", Usage: "count by outcome, finding, runtime and model"},
+			&cli.BoolFlag{Name: "count", Usage: "count by fault, outcome, finding, runtime and model"},
 			&cli.StringFlag{Name: "interval", Usage: "with --count, also count in each `PERIOD`, such as 1h or 1d"},
 			&cli.BoolFlag{Name: "pending", Usage: "list the decisions that runtimes have yet to act on"},
 			&cli.BoolFlag{Name: "json", Usage: "print one JSON object per line"},
@@ -82,7 +83,7 @@ func checkTurnsFlags(cmd *cli.Command) error {
 
 func listTurns(ctx context.Context, cmd *cli.Command, c *client.Client, filter events.Filter) error {
 	style := terminal.StyleFor(cmd.Writer)
-	out := newListing(cmd, "started", "session", "turn", "outcome", "delivery", "posts", "findings")
+	out := newListing(cmd, "started", "session", "turn", "outcome", "delivery", "posts", "faults", "cause")
 	query := events.TurnsQuery{Filter: filter, Paging: events.Paging{Cursor: cmd.String("cursor"), Limit: events.MaxPage}}
 	for left := cmd.Int("limit"); left > 0 || cmd.Bool("all"); {
 		if !cmd.Bool("all") {
@@ -95,7 +96,7 @@ func listTurns(ctx context.Context, cmd *cli.Command, c *client.Client, filter e
 		for i := range page.Turns {
 			t := &page.Turns[i]
 			err := out.add(t, clock(t.Started), terminal.Safe(t.Session), terminal.Safe(t.Turn),
-				style.Outcome(t), t.Delivery, t.Posts, style.Bad(terminal.Findings(t)))
+				style.Outcome(t), t.Delivery, t.Posts, style.Bad(terminal.Faults(t)), terminal.Safe(t.Cause))
 			if err != nil {
 				return err
 			}
@@ -136,7 +137,9 @@ func countTurns(ctx context.Context, cmd *cli.Command, c *client.Client, query e
 	if cmd.Bool("json") {
 		return printJSON(cmd.Writer, counts)
 	}
-	fmt.Fprintf(cmd.Writer, "%s, %d open\n", terminal.Count(counts.Turns, "turn"), counts.Open)
+	fmt.Fprintf(cmd.Writer, "%s, %d open, %d unfinished, %d with faults, %d in need of attention\n",
+		terminal.Count(counts.Turns, "turn"), counts.Open, counts.Unfinished, counts.Faulty, counts.Attention)
+	printCounts(cmd.Writer, "fault", counts.Faults)
 	printCounts(cmd.Writer, "outcome", counts.Outcomes)
 	printCounts(cmd.Writer, "finding", counts.Findings)
 	printCounts(cmd.Writer, "runtime", counts.Runtimes)

@@ -19,7 +19,7 @@ func TestWebShowsFilesUntilInterrupted(t *testing.T) {
 		command, path, shows string
 		exit                 int
 	}{
-		{"replay", "scenarios/work-beside-progress.jsonl", "Waiting for the runtime to <b>finalize</b>", 0},
+		{"replay", "scenarios/work-beside-progress.jsonl", "the log shows no answer from a finalizer", 0},
 		{"audit", "openclaw", "duplicate_reply", exitFound},
 	} {
 		t.Run(c.command, func(t *testing.T) {

@@ -25,10 +25,7 @@ type Guard struct {
 func (g Guard) Wrap(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err := g.check(r); err != nil {
-			if err.Code == events.ErrUnauthorized {
-				w.Header().Set("WWW-Authenticate", `Basic realm="Turnkeeper: any user name, and the token as the password", charset="UTF-8"`)
-			}
-			Refuse(w, err)
+			refuseEntry(w, r, err)
 			return
 		}
 		next.ServeHTTP(w, r)

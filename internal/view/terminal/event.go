@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -29,12 +30,15 @@ func (p printer) detail(s *projector.Step) string {
 }
 
 func describe(e *events.Event, tool string) string {
-	id := cmp.Or(e.Send, e.Call, e.Response, e.Wait, e.Input, e.Attempt)
+	id := cmp.Or(e.Send, e.Call, e.Response, e.Wait, e.Input, e.Attempt, e.Worker)
 	words := []string{
 		shortID(id), string(e.Purpose), e.Model, tool, when(e.Effect != events.EffectWrite, string(e.Effect)),
 		when(e.Send != "" && e.Attempt == "", "own"), when(e.Kind != events.KindText, string(e.Kind)), finality(e),
+		when(e.Parts > 1, fmt.Sprintf("part %d/%d", e.Part, e.Parts)), when(e.Replaces != "", "replaces "+shortID(e.Replaces)),
+		when(e.Decision != 0, fmt.Sprint("for decision ", e.Decision)), when(e.Detached, "detached"), when(e.Refused, "refused"),
 		when(e.To == events.ToOther, "to other"), string(e.Stop), string(e.Status),
 		when(e.Terminal, "terminal"), when(e.Retryable, "retryable"), when(e.WillRetry, "will_retry"),
+		when(e.RetryAfter > 0, fmt.Sprintf("after %gs", e.RetryAfter)),
 	}
 	if e.Calls != nil && *e.Calls > 0 {
 		words = append(words, Count(*e.Calls, "call"))
@@ -47,7 +51,7 @@ func describe(e *events.Event, tool string) string {
 func finality(e *events.Event) string {
 	switch {
 	case e.Final == nil:
-		return when(e.Type == events.SendStarted && e.Kind != events.KindNotice, "unmarked")
+		return when(e.Type == events.SendStarted && e.Kind != events.KindNotice && e.Kind != events.KindDraft, "unmarked")
 	case *e.Final:
 		return "final"
 	default:

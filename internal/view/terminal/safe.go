@@ -3,6 +3,7 @@
 package terminal
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -36,4 +37,14 @@ func SafeLines(text string) string {
 
 func unsafe(r rune) bool {
 	return r == unicode.ReplacementChar || unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+var plainWord = regexp.MustCompile(`^[\w@+:,./-]+$`)
+
+// ShellWord quotes a word for a POSIX shell, so that a pasted id stays text.
+func ShellWord(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,10 +15,20 @@ import (
 // Timeline writes the log of one turn: each event with the moves of its
 // attempt's machine, each decision with its reasons, and then the verdict.
 func Timeline(w io.Writer, log []events.Record, style Style) error {
+	return writeTimeline(w, log, style, (*events.Turn).Judge)
+}
+
+// Recording is [Timeline] for a log from a file, to which nothing more will come.
+func Recording(w io.Writer, log []events.Record, style Style) error {
+	return writeTimeline(w, log, style, (*events.Turn).AsHistory)
+}
+
+func writeTimeline(w io.Writer, log []events.Record, style Style, judge func(*events.Turn)) error {
 	timeline, err := projector.BuildTimeline(log)
 	if err != nil {
 		return err
 	}
+	judge(&timeline.Turn)
 	p := printer{Writer: bufio.NewWriter(w), Style: style, turn: &timeline.Turn, names: map[[2]string]string{}}
 	p.heading()
 	for i := range timeline.Steps {
@@ -50,6 +59,9 @@ func (p printer) heading() {
 	about := []string{string(t.Mode), string(t.Chat), "reply " + string(t.Expect)}
 	if t.Runtime != "" {
 		about = append([]string{t.Runtime}, about...)
+	}
+	if t.Address != "" {
+		about = append(about, "address "+t.Address)
 	}
 	if t.Policy != "" {
 		about = append(about, "policy "+t.Policy)
@@ -83,6 +95,9 @@ func (p printer) decision(d *events.Decision) {
 		positions[i] = strconv.Itoa(position)
 	}
 	note := fmt.Sprintf("decision %d, on events %s", d.Number, strings.Join(positions, ", "))
+	if d.Rule != "" {
+		note += ", rule " + Safe(d.Rule)
+	}
 	if d.Pending {
 		note += ", pending"
 	}
@@ -97,7 +112,13 @@ func (p printer) verdict() {
 	t := p.turn
 	fmt.Fprintf(p, "\n%s, delivery %s, %s, %s\n", p.Outcome(t), t.Delivery, Count(t.Posts, "post"), Cost(t.Spent))
 	if len(t.Findings) > 0 {
-		fmt.Fprintf(p, "findings: %s\n", p.Bad(Findings(t)))
+		fmt.Fprintf(p, "findings: %s\n", Findings(t))
+	}
+	if len(t.Faults) > 0 {
+		fmt.Fprintf(p, "faults: %s\n", p.Bad(Faults(t)))
+	}
+	if t.Cause != "" {
+		fmt.Fprintf(p, "cause: %s\n", Safe(t.Cause))
 	}
 	if t.Wasted.Calls > 0 {
 		fmt.Fprintf(p, "wasted: %s\n", Cost(t.Wasted))
@@ -108,36 +129,6 @@ func (p printer) verdict() {
 	for _, caveat := range t.Caveats {
 		fmt.Fprintf(p, "note: %s\n", Safe(caveat))
 	}
-}
-
-// Outcome returns how a turn closed, or that it is open and what its attempt is doing.
-func (s Style) Outcome(t *events.Turn) string {
-	switch closed := Safe("closed " + string(t.Outcome) + "/" + string(t.Reason)); {
-	case t.Outcome == events.OutcomeUnanswered || t.Outcome == events.OutcomeUnknown:
-		return s.Bad(closed)
-	case !t.Open():
-		return s.Good(closed)
-	}
-	for _, a := range slices.Backward(t.Attempts) {
-		if a.State != events.StateEnded {
-			return s.Strong("open (" + string(a.State) + ")")
-		}
-	}
-	return s.Strong("open")
-}
-
-// Faults lists a turn's faults, and marks those that its source cannot prove.
-func Faults(t *events.Turn) string { return listed(t, t.Faults) }
-
-// Findings is [Faults] for findings.
-func Findings(t *events.Turn) string { return listed(t, t.Findings) }
-
-func listed[T ~string](t *events.Turn, codes []T) string {
-	names := make([]string, len(codes))
-	for i, code := range codes {
-		names[i] = string(code) + when(t.Possible(events.Fault(code)), " (possible)")
-	}
-	return strings.Join(names, ", ")
 }
 
 func elapsed(d time.Duration) string {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
 )
 
 const (
@@ -24,15 +25,16 @@ var intervals = []time.Duration{
 // chartInterval finds the shortest interval that shows all of f's turns in
 // maxBars. Counting reads every turn, so it searches with lists of one instead.
 func (s site) chartInterval(ctx context.Context, f events.Filter) (time.Duration, error) {
-	newest, found, err := s.newest(ctx, f)
+	newest, err := s.newest(ctx, f)
 	low, high := 0, len(intervals)-1
-	for found && err == nil && low < high {
+	for newest != nil && err == nil && low < high {
 		middle := (low + high) / 2
-		older := false
-		if f.Until = newest.Add(-maxBars * intervals[middle]); f.Until.After(f.Since) {
-			_, older, err = s.newest(ctx, f)
+		var older *events.Turn
+		f.Until = newest.Started.Add(-maxBars * intervals[middle])
+		if f.Until.After(f.Since) {
+			older, err = s.newest(ctx, f)
 		}
-		if older {
+		if older != nil {
 			low = middle + 1
 		} else {
 			high = middle
@@ -50,9 +52,11 @@ type chart struct {
 }
 
 type bar struct {
-	X, Width   percent
-	Title, URL string
-	Parts      []barPart
+	X, Width     percent
+	Start        time.Time
+	Summary, URL string
+	Faulty       bool
+	Parts        []barPart
 }
 
 type barPart struct {
@@ -60,7 +64,7 @@ type barPart struct {
 	Outcome   string
 }
 
-func newChart(q listQuery, buckets []events.Bucket, interval time.Duration) *chart {
+func newChart(q listQuery, f events.Filter, buckets []events.Bucket, interval time.Duration) *chart {
 	if len(buckets) == 0 {
 		return nil
 	}
@@ -78,17 +82,27 @@ func newChart(q listQuery, buckets []events.Bucket, interval time.Duration) *cha
 		parts, summary := stack(b, c.Peak)
 		c.Bars = append(c.Bars, bar{
 			X: share(float64(b.Start.Unix()-c.From.Unix()), span) + slot/10, Width: slot * 0.8,
-			Title: stamp(b.Start) + ": " + summary, Parts: parts,
-			URL: q.with("since", b.Start.UTC().Format(time.RFC3339), "until", b.Start.Add(interval).UTC().Format(time.RFC3339)),
+			Start: b.Start, Summary: summary, Parts: parts, Faulty: b.Faulty > 0, URL: barURL(q, f, b.Start, b.Start.Add(interval)),
 		})
 	}
 	return c
 }
 
-// stack piles up a bucket's outcomes from the baseline, open turns on top.
+// barURL lists the turns of one bar. The filter may cut the first and the last short.
+func barURL(q listQuery, f events.Filter, since, until time.Time) string {
+	if f.Since.After(since) {
+		since = f.Since
+	}
+	if !f.Until.IsZero() && f.Until.Before(until) {
+		until = f.Until
+	}
+	return q.with("since", since.UTC().Format(time.RFC3339Nano), "until", until.UTC().Format(time.RFC3339Nano))
+}
+
+// stack piles up a bucket's outcomes from the baseline, and on top the turns that have none.
 func stack(b events.Bucket, peak int) (parts []barPart, summary string) {
 	var said []string
-	top, open := percent(100), b.Turns
+	top, unfinished := percent(100), b.Turns-b.Open
 	add := func(outcome string, n int) {
 		if n > 0 {
 			height := share(float64(n), float64(peak))
@@ -100,8 +114,9 @@ func stack(b events.Bucket, peak int) (parts []barPart, summary string) {
 	}
 	for _, outcome := range events.Outcome("").Values() {
 		add(string(outcome), b.Outcomes[outcome])
-		open -= b.Outcomes[outcome]
+		unfinished -= b.Outcomes[outcome]
 	}
-	add(stillOpen, open)
-	return parts, strings.Join(said, ", ")
+	add(terminal.StatusUnfinished, unfinished)
+	add(terminal.StatusOpen, b.Open)
+	return parts, strings.Join(said, ", ") + when(b.Faulty > 0, "; "+number(b.Faulty)+" with a fault")
 }

@@ -27,6 +27,7 @@ func OpenFiles(ctx context.Context, turns []*replay.Result) (*Files, error) {
 	copies := map[events.Key]int{}
 	for i, t := range turns {
 		views[i] = t.View()
+		views[i].AsHistory()
 		for f.turns[views[i].Key()] != nil {
 			copies[t.Key]++
 			views[i].Turn = fmt.Sprintf("%s (%d)", t.Key.Turn, copies[t.Key]+1)
@@ -50,7 +51,7 @@ func OpenFiles(ctx context.Context, turns []*replay.Result) (*Files, error) {
 // Close removes the index.
 func (f *Files) Close() error { return errors.Join(f.Index.Close(), os.RemoveAll(f.dir)) }
 
-// Turn returns a turn as replay left it, with its decisions still pending.
+// Turn returns a turn as replay left it.
 func (f *Files) Turn(_ context.Context, key events.Key) (events.Turn, error) {
 	t, err := f.find(key)
 	if err != nil {

@@ -8,33 +8,53 @@ import (
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/query/params"
 )
 
 // listQuery is the list's address. Its parameters are those of GET /v1/turns.
 type listQuery struct{ url.Values }
 
-var filterNames = []string{"session", "runtime", "outcome", "finding", "delivery", "open", "label", "since", "until"}
+var (
+	filterNames = []string{"search", "attention", "fault", "session", "runtime", "outcome", "finding", "delivery", "open", "unfinished", "label", "since", "until"}
+	timeNames   = []string{"since", "until"}
+)
 
-// fieldTime is how a browser's date field spells a time.
-const fieldTime = "2006-01-02T15:04:05"
+// listAt returns the query in one of our own addresses.
+func listAt(address string) listQuery {
+	values, _ := url.ParseQuery(strings.TrimPrefix(address, "/?"))
+	return listQuery{values}
+}
 
 // tidy makes what a form sent into an address worth sharing, and reports whether
-// that changed it. Empty fields go, and a time without a zone is UTC, as every
-// time on the page is.
+// that changed it. Empty fields go, and so do the spaces around a pasted search.
 func (q listQuery) tidy() (changed bool) {
+	if search := strings.TrimSpace(q.Get("search")); search != q.Get("search") {
+		q.Set("search", search)
+		changed = true
+	}
 	for name, values := range q.Values {
 		q.Values[name] = slices.DeleteFunc(values, func(v string) bool { return v == "" })
 		changed = changed || len(q.Values[name]) < len(values)
 	}
-	for _, name := range []string{"since", "until"} {
-		for _, layout := range []string{fieldTime, "2006-01-02T15:04", time.DateOnly} {
-			if t, err := time.Parse(layout, q.Get(name)); err == nil {
-				q.Set(name, t.Format(time.RFC3339Nano))
-				changed = true
-			}
-		}
-	}
 	return changed
+}
+
+// decode reads the address. Its times may also be dates or ages, as on the
+// command line. The page's script adds the viewer's zone to one that has none.
+func (q listQuery) decode(now time.Time) (query events.TurnsQuery, err error) {
+	exact := maps.Clone(q.Values)
+	for _, name := range timeNames {
+		if len(exact[name]) != 1 {
+			continue
+		}
+		at, err := params.Moment(q.Get(name), now)
+		if err != nil {
+			return query, params.Invalid(name, "%v", err)
+		}
+		exact.Set(name, at.Format(time.RFC3339Nano))
+	}
+	err = params.Decode(exact, &query)
+	return query, err
 }
 
 func (q listQuery) url() string {
@@ -60,12 +80,20 @@ func (q listQuery) without(name, value string) string {
 }
 
 // A chip is a filter in force, with the address that lifts it.
-type chip struct{ Name, Value, URL string }
+type chip struct {
+	Name, Value, URL string
+	// At is set if the value is a timestamp.
+	At time.Time
+}
 
 func (q listQuery) chips() (chips []chip) {
 	for _, name := range filterNames {
 		for _, value := range q.Values[name] {
-			chips = append(chips, chip{name, value, q.without(name, value)})
+			c := chip{Name: name, Value: value, URL: q.without(name, value)}
+			if slices.Contains(timeNames, name) {
+				c.At, _ = events.ParseTime(value) // An age shows as it was typed.
+			}
+			chips = append(chips, c)
 		}
 	}
 	return chips
@@ -79,11 +107,15 @@ type choice struct {
 
 func (q listQuery) choices() []choice {
 	selected := func(name string) string { return strings.ToLower(q.Get(name)) }
+	either := []string{"true", "false"}
 	return []choice{
+		{"fault", "Fault", selected("fault"), names(events.Fault("").Values())},
 		{"outcome", "Outcome", selected("outcome"), names(events.Outcome("").Values())},
 		{"finding", "Finding", selected("finding"), names(events.Finding("").Values())},
 		{"delivery", "Delivery", selected("delivery"), names(events.Delivery("").Values())},
-		{"open", "Still open", selected("open"), []string{"true", "false"}},
+		{"attention", "Needs attention", selected("attention"), either},
+		{"open", "Open now", selected("open"), either},
+		{"unfinished", "Unfinished history", selected("unfinished"), either},
 	}
 }
 

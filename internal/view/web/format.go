@@ -16,46 +16,52 @@ import (
 	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
 )
 
-// stillOpen stands where a closed turn has its outcome.
-const stillOpen = "open"
-
 // formats are the functions that templates may call. Ids go through safe, which
 // shows the characters that would be invisible or reorder their line.
 var formats = template.FuncMap{
-	"safe":      terminal.Safe,
-	"number":    number,
-	"count":     terminal.Count,
-	"duration":  duration,
-	"indented":  indented,
-	"stamp":     stamp,
-	"turnURL":   TurnURL,
-	"findings":  findings,
-	"standing":  standing,
-	"outcome":   outcomeName,
-	"listURL":   func(name, value string) string { return listQuery{url.Values{name: {value}}}.url() },
-	"positions": func(at []int) string { return strings.Trim(fmt.Sprint(at), "[]") },
-	"took":      func(t *events.Turn) time.Duration { return cmp.Or(t.Closed, t.Updated).Sub(t.Started) },
-	// anchor makes an element id from any two texts.
-	"anchor": func(a, b string) string { return events.DecisionID(events.Key{Session: a, Turn: b}, 0) },
-	"field": func(t time.Time) string {
-		if t.IsZero() {
-			return ""
-		}
-		return t.Format(fieldTime)
+	"safe":            terminal.Safe,
+	"number":          number,
+	"count":           terminal.Count,
+	"duration":        duration,
+	"indented":        indented,
+	"stamp":           stamp,
+	"turnURL":         TurnURL,
+	"conversationURL": conversationURL,
+	"flaws":           flaws,
+	"status":          terminal.Status,
+	"standing":        terminal.Standing,
+	"awaited":         terminal.Awaited,
+	"instant":         func(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") },
+	"now":             time.Now,
+	"listURL":         func(name, value string) string { return listQuery{url.Values{name: {value}}}.url() },
+	"positions":       func(at []int) string { return strings.Trim(fmt.Sprint(at), "[]") },
+	"took":            took,
+	// anchor makes an element id from any texts.
+	"anchor": func(texts ...string) string {
+		return events.DecisionID(events.Key{Session: fmt.Sprintf("%q", texts)}, 0)
 	},
 }
 
-func outcomeName(o events.Outcome) string { return cmp.Or(string(o), stillOpen) }
+// took is how long the user waited, or has waited so far.
+func took(t *events.Turn) time.Duration {
+	if t.Live() {
+		return max(0, time.Since(t.Started))
+	}
+	return cmp.Or(t.Closed, t.Updated).Sub(t.Started)
+}
 
 // TurnURL returns the address of a turn's page. It keeps ids out of the path,
 // where a browser would resolve "..".
-func TurnURL(key events.Key) string {
-	return "/turn?" + url.Values{"session": {key.Session}, "turn": {key.Turn}}.Encode()
+func TurnURL(key events.Key) string { return "/turn?" + keyQuery(key) }
+
+func keyQuery(key events.Key) string {
+	return url.Values{"session": {key.Session}, "turn": {key.Turn}}.Encode()
 }
 
 func number(n int) string { return humanize.Comma(int64(n)) }
 
-func stamp(t time.Time) string { return t.UTC().Format(time.DateTime) }
+// stamp is what shows until the script has put a time in the viewer's zone.
+func stamp(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }
 
 // duration keeps to two units or three digits.
 func duration(d time.Duration) string {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -178,4 +179,14 @@ func expect(t testing.TB, what string, got, want any) {
 	if fmt.Sprint(got) != fmt.Sprint(want) {
 		t.Errorf("%s:\n got %v\nwant %v", what, got, want)
 	}
+}
+
+// replayedText replays a log as if it had been saved to a file.
+func replayedText(t testing.TB, log string) []*replay.Result {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "turn.jsonl")
+	if err := os.WriteFile(path, []byte(log), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return must(replay.Files([]string{path}, replay.Options{}))
 }

@@ -101,7 +101,7 @@ func (l *lanes) spans(t *projector.Timeline, kind projector.Lane) (boxes []place
 			continue
 		}
 		b := placed{
-			box{Label: spanName(s), Tone: spanTone(s), URL: l.window.Link(s.Start), Open: s.End == 0, At: []int{s.Start, s.End}},
+			box{Label: spanName(s), Tone: spanTone(s), URL: l.window.link(s.Start), Open: s.End == 0, At: []int{s.Start, s.End}},
 			l.left(s.Start), l.Width,
 		}
 		b.Tip = phrase(string(s.Lane), s.ID, s.Name) + ": still open"
@@ -146,7 +146,7 @@ func (l *lanes) states(t *projector.Timeline) (boxes []placed) {
 			continue
 		}
 		name := string(s.state)
-		b := placed{box{Label: name, Tip: name, Tone: name, URL: l.window.Link(s.start), Open: s.end == 0}, l.left(s.start), l.Width}
+		b := placed{box{Label: name, Tip: name, Tone: name, URL: l.window.link(s.start), Open: s.end == 0}, l.left(s.start), l.Width}
 		if !b.Open {
 			b.right = l.left(s.end)
 			b.Tip += " for " + duration(t.Steps[s.end-1].Event.At.Sub(t.Steps[s.start-1].Event.At))

@@ -8,13 +8,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/view/web"
 )
 
-// threeTurns are an hour apart: one delivered, one cancelled and one open.
+// threeTurns are an hour apart: one delivered, one cancelled and one cut off.
 func threeTurns(t *testing.T) *web.Files {
 	return openFiles(t, replayed(
 		turnOf(events.Key{Session: "a", Turn: "first"}, events.Event{Time: epoch, Runtime: "codex"}, reply("Done.")),
@@ -34,33 +35,59 @@ func TestListFiltersByItsAddress(t *testing.T) {
 		"runtime=codex&session=a":    "[first]",
 		"outcome=Cancelled":          "[second]",
 		"delivery=delivered":         "[first]",
-		"open=true":                  "[third]",
+		"open=true":                  "[]",
+		"unfinished=true":            "[third]",
+		"search=OPS":                 "[second]",
+		"search=first":               "[first]",
+		"search=b&runtime=codex":     "[third]",
+		"since=2027-01-04+10:00":     "[third second]",
+		"until=2027-01-04":           "[]",
 		"label=team%3Dops":           "[second]",
 		"since=2027-01-04T10:00:00Z": "[third second]",
 		"until=2027-01-04T10:00:00Z": "[first]",
 		"finding=stalled":            "[]",
 	} {
-		expect(t, query, visit(site, "/?"+query).texts(".name a"), want)
+		expect(t, query, visit(site, "/?"+query).texts("#turns .turn"), want)
 	}
 }
 
 func TestCountsAndChipsLinkToFilters(t *testing.T) {
 	site := web.New(threeTurns(t))
 	page := visit(site, "/?runtime=codex")
-	expect(t, "counts", page.texts("#facets a"), "[delivered 1 open 1 codex 2 small 1]")
-	expect(t, "links", page.values("#facets a", "href"), "[/?outcome=delivered&runtime=codex /?open=true&runtime=codex / ]")
+	expect(t, "counts", page.texts("#facets a"), "[delivered 1 unfinished 1 codex 2 small 1]")
+	expect(t, "links", page.values("#facets a", "href"), "[/?outcome=delivered&runtime=codex /?runtime=codex&unfinished=true / ]")
 	expect(t, "chips", visit(site, "/?label=a&label=b").values(".chips a", "href"), "[/?label=b /?label=a /]")
 }
 
 func TestEachBarListsItsOwnTurns(t *testing.T) {
 	site := web.New(threeTurns(t))
 	page := visit(site, "/")
-	expect(t, "caption", page.texts("figcaption"), "[Turns per 2m, by outcome peak 1]")
+	expect(t, "caption", page.texts("figcaption"), "[Turns per 2m, by outcome. A red line marks faults. peak 1]")
 	var listed []string
 	for _, bar := range page.values("#chart a", "href") {
-		listed = append(listed, visit(site, bar).texts(".name a")...)
+		listed = append(listed, visit(site, bar).texts("#turns .turn")...)
 	}
 	expect(t, "turns behind the bars", listed, "[first second third]")
+}
+
+func TestAnEdgeBarListsOnlyWhatItCounts(t *testing.T) {
+	var turns [][]events.Event
+	for i := range 300 {
+		turns = append(turns, turnOf(events.Key{Session: "s", Turn: fmt.Sprint(i)}, events.Event{Time: epoch.Add(time.Duration(i) * 10 * time.Second)}, reply("Done.")))
+	}
+	site := web.New(openFiles(t, replayed(turns...)))
+	page := visit(site, "/?since=2027-01-04T09:00:45Z&until=2027-01-04T09:40:15Z")
+	for i, bar := range page.values("#chart a", "href") {
+		expect(t, bar, fmt.Sprint(len(visit(site, bar).all("#turns .turn")), " delivered"), page.values("#chart title", "data-says")[i])
+	}
+	expect(t, "the first bar", page.values("#chart title", "data-says")[0], "1 delivered")
+}
+
+func TestAnEmptiedLastPageSaysSo(t *testing.T) {
+	site := web.New(threeTurns(t))
+	older := visit(site, "/?limit=2").values("#pager a", "href")[0]
+	page := visit(site, older+"&since=2027-01-04T10:00:00Z")
+	expect(t, "page", slices.Concat(page.texts("h1"), page.texts("#turns p"), page.texts("#none")), "[2 turns There are no older turns.]")
 }
 
 func TestChartSpansATurnWithNoClock(t *testing.T) {
@@ -77,7 +104,7 @@ func TestOlderLinksReachEveryTurnOnce(t *testing.T) {
 	var listed []string
 	for path := "/?limit=30"; path != ""; {
 		page := visit(site, path)
-		listed, path = append(listed, page.texts(".name a")...), ""
+		listed, path = append(listed, page.texts("#turns .turn")...), ""
 		if i := slices.Index(page.values("#pager a", "rel"), "next"); i >= 0 {
 			path = page.values("#pager a", "href")[i]
 		}
@@ -89,11 +116,11 @@ func TestOlderLinksReachEveryTurnOnce(t *testing.T) {
 
 func TestAFormLandsOnATidyAddress(t *testing.T) {
 	site := web.New(threeTurns(t))
-	next := visit(site, "/?session=a&outcome=&label=&since=2027-01-04T09:30&until=").Header().Get("Location")
-	expect(t, "address", next, "/?session=a&since=2027-01-04T09%3A30%3A00Z")
+	next := visit(site, "/?search=+a+&outcome=&label=&since=2027-01-04T09:30&until=").Header().Get("Location")
+	expect(t, "address", next, "/?search=a&since=2027-01-04T09%3A30")
 	page := visit(site, next)
-	expect(t, "turns", page.texts(".name a"), "[second]")
-	expect(t, "fields", page.values("form input", "value"), "[a   2027-01-04T09:30:00 ]")
+	expect(t, "turns", page.texts("#turns .turn"), "[second]")
+	expect(t, "fields", page.values("form input", "value"), "[a 2027-01-04T09:30    ]")
 }
 
 func TestEmptyListsSayWhatToDo(t *testing.T) {
@@ -137,15 +164,18 @@ func (g *growing) Stream(context.Context, events.StreamQuery) (events.StreamPage
 func TestListIsDrawnTwiceForEachEndOfTheLog(t *testing.T) {
 	source := &growing{Files: threeTurns(t)}
 	site := web.New(source)
-	var version string
-	var statuses []int
-	for _, source.end = range []string{"1", "1", "1", "1", "2", "3", "3", "3"} {
-		page := visit(site, "/", version)
-		if statuses = append(statuses, page.Code); page.Code == http.StatusOK {
-			version = page.values("main", "data-version")[0]
+	synctest.Test(t, func(t *testing.T) { // Time passing would draw it too.
+		var version string
+		var statuses []int
+		for _, source.end = range []string{"1", "1", "1", "1", "2", "3", "3", "3"} {
+			page := visit(site, "/", version)
+			statuses = append(statuses, page.Code)
+			if page.Code == http.StatusOK {
+				version = page.values("main", "data-version")[0]
+			}
 		}
-	}
-	expect(t, "statuses", statuses, "[200 200 304 304 200 200 200 304]")
+		expect(t, "statuses", statuses, "[200 200 304 304 200 200 200 304]")
+	})
 }
 
 func TestFilesAreNotLive(t *testing.T) {
@@ -157,7 +187,7 @@ func TestTwoFilesMayNameATurnAlike(t *testing.T) {
 	site := web.New(openFiles(t, append(
 		replayed(turnOf(key, events.Event{}, reply("One."))), replayed(turnOf(key, events.Event{}, reply("Two.")))...)))
 	var replies []string
-	for _, path := range visit(site, "/").values(".name a", "href") {
+	for _, path := range visit(site, "/").values("#turns .turn", "href") {
 		replies = append(replies, visit(site, path).texts(".bubble p")...)
 	}
 	expect(t, "replies", replies, "[Two. One.]")

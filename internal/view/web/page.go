@@ -24,7 +24,10 @@ type page struct {
 	Body    any
 
 	template string
-	// status is 200 if unset. Only a page with a template has a body.
+	// A page with a filename is a download, and has file for its body.
+	filename string
+	file     []byte
+	// status is 200 if unset.
 	status   int
 	location string
 }
@@ -38,7 +41,7 @@ func (s site) serve(build func(*http.Request) (page, error)) http.HandlerFunc {
 		if err != nil {
 			p = errorPage(events.AsError(err))
 		}
-		if _, still := s.source.(*Files); still {
+		if s.recorded {
 			p.Version = ""
 		}
 		p.write(w)
@@ -46,9 +49,13 @@ func (s site) serve(build func(*http.Request) (page, error)) http.HandlerFunc {
 }
 
 func (p page) write(w http.ResponseWriter) {
-	var body bytes.Buffer
+	body := bytes.NewBuffer(p.file)
+	if p.filename != "" {
+		w.Header().Set("Content-Type", "application/jsonl")
+		w.Header().Set("Content-Disposition", `attachment; filename="`+p.filename+`"`)
+	}
 	if p.template != "" {
-		if err := templates.ExecuteTemplate(&body, p.template, p); err != nil {
+		if err := templates.ExecuteTemplate(body, p.template, p); err != nil {
 			http.Error(w, "draw the page: "+err.Error(), http.StatusInternalServerError)
 			return
 		}

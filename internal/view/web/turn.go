@@ -1,10 +1,10 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strconv"
 
 	"github.com/turnkeeper/turnkeeper/events"
@@ -15,51 +15,101 @@ import (
 type turnView struct {
 	Turn    *events.Turn
 	Verdict verdict
+	neighbours
 	Window  window
 	Lanes   *lanes
 	Story   []row
 	Earlier []*bubble
-	// Decisions are those made in the window. Elsewhere counts the rest.
+	// Elsewhere counts the decisions that are left out.
 	Decisions []decision
 	Elsewhere int
 	Policy    *events.Policy
+	Offer     offer
 }
 
-// turn shows one turn. Besides session and turn, its address may hold from, the
-// first event to show, and whole, an event whose text is not to be shortened.
-func (s site) turn(r *http.Request) (page, error) {
-	q := r.URL.Query()
-	key := events.Key{Session: q.Get("session"), Turn: q.Get("turn")}
+// turnAddress is what a turn's address says. Besides session and turn it may hold
+// from, the first event to show; decision, one to show with its evidence; and
+// whole, an event whose text is not to be shortened.
+type turnAddress struct {
+	key                   events.Key
+	from, decision, whole int
+}
+
+func readTurnAddress(r *http.Request) (a turnAddress, err error) {
+	for name, field := range map[string]*int{"from": &a.from, "decision": &a.decision, "whole": &a.whole} {
+		if !r.URL.Query().Has(name) {
+			continue
+		}
+		*field, err = strconv.Atoi(r.FormValue(name))
+		if err != nil || *field < 1 {
+			return a, events.Errorf(events.ErrInvalidQuery, "%s must be a number, from 1", name)
+		}
+	}
+	a.key, err = keyOf(r)
+	return a, err
+}
+
+func keyOf(r *http.Request) (events.Key, error) {
+	key := events.Key{Session: r.FormValue("session"), Turn: r.FormValue("turn")}
 	if key.Session == "" || key.Turn == "" {
-		return page{}, events.Errorf(events.ErrInvalidQuery, "a turn's address needs both session and turn")
+		return key, events.Errorf(events.ErrInvalidQuery, "a turn's address needs both session and turn")
 	}
-	from, err := positionParam(q, "from")
+	return key, nil
+}
+
+func (a turnAddress) window(t *events.Turn) window {
+	from := a.from
+	if 1 <= a.decision && a.decision <= len(t.Decisions) {
+		// Evidence comes before a decision, so most of the window does too.
+		from = cmp.Or(from, max(1, t.Decisions[a.decision-1].Cause-windowSize*3/4))
+	}
+	return newWindow(a.key, from, a.whole, t.Events)
+}
+
+func (s site) turn(r *http.Request) (page, error) {
+	ctx := r.Context()
+	address, err := readTurnAddress(r)
 	if err != nil {
 		return page{}, err
 	}
-	whole, err := positionParam(q, "whole")
+	newest, err := s.newest(ctx, events.Filter{Session: address.key.Session})
 	if err != nil {
 		return page{}, err
+	}
+	// A version goes on changing after the close, which is when a duplicate comes.
+	version := func(t *events.Turn) string {
+		followed := newest != nil && newest.Turn != address.key.Turn
+		return fmt.Sprintf(`"%d %d %t %t %t"`, address.window(t).First, t.Events, t.Imported, newest != nil, followed)
 	}
 	if shown(r) != "" {
-		if turn, err := s.source.Turn(r.Context(), key); err != nil || turnVersion(&turn) == shown(r) {
+		turn, err := s.source.Turn(ctx, address.key)
+		if err != nil || version(&turn) == shown(r) {
 			return unchanged, err
 		}
 	}
-	timeline, err := s.timeline(r.Context(), key)
+	timeline, err := s.timeline(ctx, address.key)
 	if err != nil {
 		return page{}, err
 	}
+	view := newTurnView(timeline, address)
+	view.Offer = s.offer(address.key)
+	if newest != nil {
+		view.neighbours, err = s.neighbours(ctx, address.key, view.Turn.Started, newest)
+	}
+	return page{Title: address.key.Turn, Version: version(view.Turn), Body: view, template: "turn.html"}, err
+}
 
+func newTurnView(timeline *projector.Timeline, address turnAddress) turnView {
 	turn := &timeline.Turn
-	w := newWindow(key, from, whole, len(timeline.Steps))
+	w := address.window(turn)
+	seen := bubbles(timeline, w)
 	view := turnView{
 		Turn: turn, Verdict: newVerdict(turn), Window: w,
-		Lanes: newLanes(timeline, w), Story: newStory(timeline, w), Earlier: earlierBubbles(timeline, w),
+		Lanes: newLanes(timeline, w), Story: newStory(timeline, w, seen), Earlier: earlierBubbles(seen, w),
 	}
-	for _, step := range w.steps(timeline) {
-		for i := range step.Decisions {
-			view.Decisions = append(view.Decisions, newDecision(&step.Decisions[i], timeline, w))
+	for i := range turn.Decisions {
+		if d := &turn.Decisions[i]; len(turn.Decisions) <= windowSize || w.holds(d.Cause) || d.Number == address.decision {
+			view.Decisions = append(view.Decisions, newDecision(d, timeline, w))
 		}
 	}
 	view.Elsewhere = len(turn.Decisions) - len(view.Decisions)
@@ -68,40 +118,29 @@ func (s site) turn(r *http.Request) (page, error) {
 			view.Policy = mark.Policy
 		}
 	}
-	return page{Title: key.Turn, Version: turnVersion(turn), Body: view, template: "turn.html"}, nil
-}
-
-// turnVersion goes on changing after the close, which is when a duplicate comes.
-func turnVersion(t *events.Turn) string { return fmt.Sprintf(`"%d %t"`, t.Events, t.Imported) }
-
-func positionParam(q url.Values, name string) (int, error) {
-	if !q.Has(name) {
-		return 0, nil
-	}
-	position, err := strconv.Atoi(q.Get(name))
-	if err != nil || position < 1 {
-		return 0, events.Errorf(events.ErrInvalidQuery, "%s must be an event's number, from 1", name)
-	}
-	return position, nil
+	return view
 }
 
 func (s site) timeline(ctx context.Context, key events.Key) (*projector.Timeline, error) {
-	var log []events.Record
-	for q := (events.LogQuery{Key: key, Paging: events.Paging{Limit: events.MaxPage}}); ; {
-		page, err := s.source.Log(ctx, q)
-		if err != nil {
-			return nil, err
-		}
-		log = append(log, page.Records...)
-		if q.Cursor = page.Next; q.Cursor == "" {
-			return projector.BuildTimeline(log)
-		}
+	log, err := s.log(ctx, key)
+	if err != nil {
+		return nil, err
 	}
+	timeline, err := projector.BuildTimeline(log)
+	if err == nil && s.recorded {
+		timeline.Turn.AsHistory()
+	}
+	return timeline, err
 }
 
-// decision is a decision with links to its evidence.
+func (s site) log(ctx context.Context, key events.Key) ([]events.Record, error) {
+	return projector.ReadLog(ctx, key, s.source.Log)
+}
+
+// decision is a decision with its own address, and links to its evidence.
 type decision struct {
 	*events.Decision
+	URL   string
 	Links []evidenceLink
 }
 
@@ -112,10 +151,10 @@ type evidenceLink struct {
 }
 
 func newDecision(d *events.Decision, t *projector.Timeline, w window) decision {
-	view := decision{Decision: d}
+	view := decision{Decision: d, URL: fmt.Sprintf("%s&decision=%d#d%[2]d", TurnURL(w.key), d.Number)}
 	for _, position := range d.Evidence {
 		if position >= 1 && position <= len(t.Steps) { // An imported log may say anything.
-			view.Links = append(view.Links, evidenceLink{position, t.Steps[position-1].Event.Type, w.Link(position)})
+			view.Links = append(view.Links, evidenceLink{position, t.Steps[position-1].Event.Type, w.evidenceLink(position, d.Number)})
 		}
 	}
 	return view

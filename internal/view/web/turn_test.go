@@ -17,7 +17,7 @@ func TestTheDoublePostIsExplained(t *testing.T) {
 	page := visit(web.New(openFiles(t, everyScenario())), scenario("runtime-finalizes-anyway"))
 	for selector, want := range map[string]string{
 		"h1":                   "[The user got a duplicate reply.]",
-		".findings .badge":     "[duplicate_reply needless_attempt]",
+		".findings .badge":     "[duplicate_reply needless_attempt history]",
 		".wasted":              "[Wasted1]",
 		".decisions h3":        "[1 close delivered/progress_last 2 cancel turn_closed 3 suppress already_delivered]",
 		"#e6 .bubble":          "[Progress · counts as the reply Started the report run, I will report back.]",
@@ -40,8 +40,8 @@ func TestVerdicts(t *testing.T) {
 		"bot-was-blocked":               "The user got no answer.",
 		"send-times-out":                "Nobody knows whether the reply arrived.",
 		"user-stops-it":                 "The user stopped this turn.",
-		"late-answer-after-notice":      "The user got a reply after the turn had closed.",
-		"work-beside-progress":          "The user has no reply yet.",
+		"progress-never-releases":       "The record is cut off before any reply.",
+		"work-beside-progress":          "The user got no answer.",
 	} {
 		expect(t, name, visit(site, scenario(name)).texts("h1"), []string{want})
 	}
@@ -53,7 +53,10 @@ func TestEveryScenarioShowsAllThatTheCoreSays(t *testing.T) {
 	for _, turn := range turns {
 		view, page := turn.View(), visit(site, web.TurnURL(turn.Key))
 		expect(t, view.Turn+": events", len(page.all("#story li")), view.Events)
-		expect(t, view.Turn+": findings", len(page.all(".findings .is-fault")), len(view.Findings))
+		expect(t, view.Turn+": faults", page.texts(".findings .is-fault"), view.Faults)
+		if said := page.texts("#verdict")[0]; !strings.Contains(said, view.Cause) || strings.Contains(said, "Waiting") {
+			t.Errorf("%s: the cause is %q, and the page says %q", view.Turn, view.Cause, said)
+		}
 		posts := slices.DeleteFunc(page.texts(".bubble small"), func(label string) bool {
 			return strings.HasPrefix(label, "The user") || strings.HasPrefix(label, "Reaction") || strings.Contains(label, "may have")
 		})
@@ -63,7 +66,7 @@ func TestEveryScenarioShowsAllThatTheCoreSays(t *testing.T) {
 			expect(t, view.Turn+card+" explanation", page.texts(card + " p")[0], d.Explanation)
 			expect(t, view.Turn+card+" why not", strings.ToLower(strings.Join(page.texts(card+" .why-not"), "")), strings.ToLower(d.WhyNot))
 			expect(t, view.Turn+card+" evidence", page.values(card, "data-evidence"), d.Evidence)
-			expect(t, view.Turn+card+" pending", len(page.all(card+" .badge")) == 1, d.Pending)
+			expect(t, view.Turn+card+" rule", strings.Join(page.texts(card+" .rule"), ""), d.Rule)
 		}
 	}
 }
@@ -92,19 +95,19 @@ func TestAFindingThatTheRecordingCannotProveIsOnlyPossible(t *testing.T) {
 	again.Send, again.Meta = "again", events.Provenance{Uncertain: events.FindingDuplicateReply}.Meta()
 	site := web.New(openFiles(t, replayed(turnOf(key, events.Event{}, reply("Done."), again))))
 	expect(t, "verdict", visit(site, web.TurnURL(key)).texts("h1"), "[The user may have got a duplicate reply.]")
-	expect(t, "list", visit(site, "/").texts(".found"), "[possible duplicate_reply]")
+	expect(t, "list", visit(site, "/").texts("#turns .found .badge"), "[possible duplicate_reply]")
 }
 
 func TestIDsAndTextsStayText(t *testing.T) {
 	for _, id := range []string{markup, "..", "a/../b?c=d#e", "100% + more", "javascript:alert(1)", strings.Repeat("é", 128)} {
 		site := web.New(openFiles(t, replayed(awkwardTurn(events.Key{Session: id, Turn: id}))))
 		list := visit(site, "/")
-		page := visit(site, list.values(".name a", "href")[0])
+		page := visit(site, list.values("#turns .turn", "href")[0])
 		expect(t, "crumbs", page.texts("#crumbs bdi"), []string{id, id})
 		expect(t, "reply", page.texts(".bubble p"), []string{markup})
 		expect(t, "provenance", page.texts("#verdict bdi"), []string{markup, markup})
 		expect(t, "inferred", slices.Contains(page.texts("#e3 .badge"), "inferred"), true)
-		expect(t, "its session's turns", visit(site, page.values("#crumbs a", "href")[1]).texts(".name a"), []string{id})
+		expect(t, "its session's turns", visit(site, page.values("#crumbs a", "href")[1]).texts(".about h2"), []string{id})
 		for _, d := range []document{list, page} {
 			expect(t, "elements from text", len(d.all("main img"))+len(d.all("main script")), 0)
 		}

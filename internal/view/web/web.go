@@ -1,5 +1,6 @@
-// Package web serves the pages that show turns to an operator: a live list, and
-// each turn's timeline. They are drawn on the server from what the core has
+// Package web serves the pages that show turns to an operator: a live list, each
+// conversation, and each turn's timeline.
+// They are drawn on the server from what the core has
 // decided, and hold no rules of their own.
 package web
 
@@ -29,15 +30,23 @@ var assets embed.FS
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
 	"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-type site struct{ source Source }
+type site struct {
+	source Source
+	// recorded is true of files, to which nothing more will come.
+	recorded bool
+}
 
 // New returns the handler to mount at "/". It only reads, and checks nobody's
 // right to: the caller puts its guard in front.
 func New(source Source) http.Handler {
-	s := site{source}
+	_, recorded := source.(*Files)
+	s := site{source, recorded}
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", s.serve(s.list))
 	mux.Handle("GET /turn", s.serve(s.turn))
+	mux.Handle("GET /conversation", s.serve(s.conversation))
+	mux.Handle("GET /log", s.serve(s.plainLog))
+	mux.Handle("GET /redacted-log", s.serve(s.redactedLog))
 	mux.Handle("GET /", s.serve(notFound))
 	mux.Handle("GET /assets/{file}", http.FileServerFS(assets))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

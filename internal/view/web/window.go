@@ -50,14 +50,28 @@ func (w window) Later() string { return w.From(w.Last + 1) }
 // Latest returns the address of the window that follows the end of the turn.
 func (w window) Latest() string { return TurnURL(w.key) }
 
-// Link returns the address of an event, in this window if it is here.
-func (w window) Link(position int) string {
-	fragment := "#e" + strconv.Itoa(position)
+// link returns the address of an event, in this window if it is here.
+func (w window) link(position int) string {
 	if w.holds(position) {
-		return fragment
+		return fragment(position)
 	}
-	return w.From(position-windowSize/2) + fragment
+	return w.permalink(position)
 }
+
+// permalink returns an address that shows an event however long the turn grows.
+func (w window) permalink(position int) string {
+	return w.From(position-windowSize/2) + fragment(position)
+}
+
+// evidenceLink is [window.link] for a decision's evidence, and keeps that decision lit.
+func (w window) evidenceLink(position, decision int) string {
+	if w.holds(position) {
+		return fragment(position)
+	}
+	return w.From(position-windowSize/2) + "&decision=" + strconv.Itoa(decision) + fragment(position)
+}
+
+func fragment(position int) string { return "#e" + strconv.Itoa(position) }
 
 // maxShownBytes is how much of a text or a raw event shows until more is asked for.
 const maxShownBytes = 1500
@@ -69,5 +83,5 @@ func (w window) excerpt(text string, position int) excerpt {
 	if len(text) <= maxShownBytes || position == w.whole {
 		return excerpt{Text: text}
 	}
-	return excerpt{events.Clip(text, maxShownBytes), fmt.Sprintf("%s&whole=%d#e%[2]d", w.From(min(w.First, position)), position)}
+	return excerpt{events.Clip(text, maxShownBytes), fmt.Sprintf("%s&whole=%d#e%[2]d", w.From(max(min(w.First, position), position-windowSize+1)), position)}
 }

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/turnkeeper/turnkeeper/events"
@@ -13,7 +14,8 @@ import (
 func describe(e *events.Event, s *projector.Span) string {
 	switch e.Type {
 	case events.AttemptStarted:
-		return phrase("Attempt", s.ID, when(s.Name != string(events.PurposeMain), "("+s.Name+")"), "starts") + when(e.Model != "", ", model "+e.Model)
+		return phrase("Attempt", s.ID, when(s.Name != string(events.PurposeMain), "("+s.Name+")"), "starts") +
+			when(e.Model != "", ", model "+e.Model) + when(e.Worker != "", ", on worker "+e.Worker) + forDecision(e)
 	case events.AttemptEnded:
 		return phrase("Attempt", s.ID, "ends:", string(e.Status)) + when(e.Retryable, ", retryable") + when(e.WillRetry, ", and the runtime will retry")
 	case events.ResponseEnded:
@@ -23,9 +25,12 @@ func describe(e *events.Event, s *projector.Span) string {
 	case events.ToolFinished:
 		return phrase("Tool", spanName(s), "finishes:", string(e.Status)) + when(e.Terminal, ", terminal")
 	case events.SendStarted:
-		return phrase("The", sender(s), "asks to send its", sendName(s), when(s.To == events.ToOther, "to another conversation"))
+		return phrase("The", sender(s), "asks to send its", sendName(s), when(s.To == events.ToOther, "to another conversation")) + forDecision(e)
 	case events.SendFinished:
-		return phrase("The", sendName(s), sendEndings[e.Status]) + when(e.Retryable, ", retryable")
+		return phrase("The", sendName(s), sendEndings[e.Status]) + when(e.Retryable, ", retryable") +
+			when(e.RetryAfter > 0, fmt.Sprintf(", and the channel asks for a wait of %gs", e.RetryAfter))
+	case events.WorkerLost:
+		return "Worker " + e.Worker + " is lost: its heartbeats have stopped"
 	case events.WaitStarted:
 		return "A wait begins: " + s.Name
 	case events.WaitEnded:
@@ -33,6 +38,10 @@ func describe(e *events.Event, s *projector.Span) string {
 	default:
 		return cmp.Or(plainEvents[e.Type], string(e.Type))
 	}
+}
+
+func forDecision(e *events.Event) string {
+	return when(e.Decision != 0, fmt.Sprint(", for decision ", e.Decision))
 }
 
 var plainEvents = map[events.Type]string{
@@ -51,6 +60,8 @@ var sendEndings = map[events.Status]string{
 	events.StatusFailed:    "fails",
 	events.StatusPartial:   "is delivered in part",
 	events.StatusUnknown:   "may or may not have arrived",
+	events.StatusBounced:   "bounces: it did not arrive after all",
+	events.StatusRetracted: "is taken down",
 }
 
 func ending(e *events.Event) string {
@@ -107,7 +118,8 @@ func spanName(s *projector.Span) string {
 // spanTone is a span's colour: its lane's, unless something went wrong.
 func spanTone(s *projector.Span) string {
 	switch result := events.Status(s.Result); {
-	case s.Wasted, s.Seen && s.Suppressed != "", result == events.StatusError, result == events.StatusFailed, result == events.StatusTimeout:
+	case s.Wasted, s.Seen && s.Suppressed != "", result == events.StatusError, result == events.StatusFailed, result == events.StatusBounced,
+		result == events.StatusTimeout:
 		return "fault"
 	case unsure(s):
 		return "doubt"

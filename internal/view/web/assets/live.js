@@ -1,101 +1,105 @@
 // Keeps a page up to date: asks the server whether it has changed, and patches
-// the new one in, so that focus, scroll and whatever was opened stay put.
+// the new one in. The button says truthfully whether that is working.
+
+import { localize } from "./clock.js";
+import { patch } from "./patch.js";
+import { currentAddress, isInUse, keepingPlace } from "./place.js";
 
 /** The least time between requests, in ms. It outlasts the lag of lists. */
 const interval = 1000;
-/** A page rests this many times as long as its last request took, to spare a busy service. */
-const rest = 10;
-const longestRest = 60_000;
+/** A page rests this many times as long as its requests take, to spare a busy service. */
+const restFactor = 5;
+const longestRest = 5000;
+/** A request that is open this long is shown as a hang, and after requestLimit it is made anew. */
+const hangAfter = 2000;
+const requestLimit = 20_000;
 
-const labels = { live: "Live", paused: "Paused", held: "Held while in use", offline: "Reconnecting" };
-
-/**
- * Makes `old` look like `next`, keeping every node that both have.
- * @param {Node} old
- * @param {Node} next
- */
-function patch(old, next) {
-  if (!(old instanceof Element && next instanceof Element)) {
-    if (old.nodeValue !== next.nodeValue) old.nodeValue = next.nodeValue;
-    return;
-  }
-  if (old instanceof HTMLFormElement || old.isEqualNode(next)) return;
-  for (const name of new Set([...old.getAttributeNames(), ...next.getAttributeNames()])) {
-    const value = next.getAttribute(name);
-    if (name === "open" || value === old.getAttribute(name)) continue;
-    if (value === null) old.removeAttribute(name);
-    else old.setAttribute(name, value);
-  }
-
-  const spare = [...old.childNodes];
-  const pairs = [...next.childNodes].map((child) => {
-    const i = spare.findIndex((node) => identity(node) === identity(child));
-    return { child, kept: i < 0 ? undefined : spare.splice(i, 1)[0] };
-  });
-  for (const node of spare) node.remove();
-  let place = old.firstChild;
-  for (const { child, kept } of pairs) {
-    if (kept) patch(kept, child);
-    // An element that moves loses its focus and its hold on the scroll position,
-    // so white space moves around elements, and they around the focused one.
-    const due = place instanceof Text && kept instanceof Element ? place.nextElementSibling : place;
-    if (kept && (kept === due || kept.contains(document.activeElement))) place = kept.nextSibling;
-    else old.insertBefore(kept ?? child, place);
-  }
-}
-
-/** @param {Node} node */
-function identity(node) {
-  return node instanceof Element ? `${node.nodeName}#${node.id}` : node.nodeName;
-}
+const labels = {
+  live: "Live",
+  paused: "Paused",
+  hanging: "Not answering",
+  offline: "Reconnecting",
+  signedOut: "Sign in again",
+};
+/** @typedef {keyof labels} State */
 
 /**
- * Brings `main` up to date, unless that would remove what the user is on.
+ * Brings `main` up to date.
  * @param {HTMLElement} main
- * @returns {Promise<keyof labels>}
+ * @param {() => boolean} wanted is false once the viewer has paused
+ * @returns {Promise<State>}
  */
-async function refresh(main) {
-  const response = await fetch(location.href, {
-    headers: { "If-None-Match": main.dataset.version ?? "" },
-    signal: AbortSignal.timeout(longestRest),
+async function refresh(main, wanted) {
+  const address = currentAddress();
+  const response = await fetch(address.origin + address.pathname + address.search, {
+    // X-Requested-With asks for a refusal that makes the browser show no prompt.
+    headers: { "If-None-Match": main.dataset.version ?? "", "X-Requested-With": "fetch" },
+    signal: AbortSignal.timeout(requestLimit),
   });
   if (response.status === 304) return "live";
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  const next = page.querySelector("main");
-  if (!response.ok || !next) return "offline";
-  const focused = main.querySelector(":focus-visible")?.closest("[id]");
-  if (focused && !page.getElementById(focused.id)) return "held";
-  patch(main, next);
+  if (response.status === 401) return "signedOut";
+  const next = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main");
+  // A turn that was deleted must not stay on show.
+  if (!next || !(response.ok || response.status === 404)) return "offline";
+  if (!wanted()) return "paused";
+  localize(next);
+  keepingPlace(() => {
+    patch(main, next, isInUse);
+  });
   document.dispatchEvent(new Event("patched"));
   return "live";
+}
+
+/**
+ * Waits for a time, or until the viewer comes back to the page or resumes it.
+ * @param {number} milliseconds
+ * @param {HTMLElement} button
+ */
+async function rest(milliseconds, button) {
+  const listening = new AbortController();
+  await new Promise((wake) => {
+    setTimeout(wake, milliseconds);
+    document.addEventListener("visibilitychange", wake, { signal: listening.signal });
+    button.addEventListener("click", wake, { signal: listening.signal });
+  });
+  listening.abort();
 }
 
 /**
  * @param {HTMLElement} main
  * @param {HTMLElement} button
  */
-async function follow(main, button) {
-  const paused = () => button.dataset.state === "paused";
-  const show = (/** @type {keyof labels} */ state) => {
-    button.dataset.state = state;
-    button.textContent = labels[state];
+async function keepLive(main, button) {
+  let paused = false;
+  /** @type {State} */
+  let state = "live";
+  const wanted = () => !paused;
+  const show = (/** @type {State} */ next) => {
+    state = next;
+    button.dataset.state = paused ? "paused" : state;
+    button.textContent = labels[paused ? "paused" : state];
   };
   show("live");
   button.hidden = false;
   button.addEventListener("click", () => {
-    show(paused() ? "live" : "paused");
+    if (state === "signedOut") location.reload();
+    else paused = !paused;
+    show(state === "paused" ? "live" : state);
   });
 
-  for (let took = 0; ; ) {
-    await new Promise((wake) => setTimeout(wake, Math.min(Math.max(interval, rest * took), longestRest)));
-    if (document.hidden || paused()) continue;
+  // One slow answer was a hiccup, so the quicker of the last two sets the pace.
+  for (let took = [0, 0]; button.dataset.state !== "signedOut"; ) {
+    await rest(Math.min(Math.max(interval, restFactor * Math.min(...took)), longestRest), button);
+    if (document.hidden || !wanted()) continue;
     const start = performance.now();
-    const state = await refresh(main).catch(() => /** @type {const} */ ("offline"));
-    took = performance.now() - start;
-    if (!paused()) show(state);
+    const hang = setTimeout(show, hangAfter, "hanging");
+    const result = await refresh(main, wanted).catch(() => /** @type {const} */ ("offline"));
+    clearTimeout(hang);
+    show(result);
+    took = [took[1] ?? 0, result === "offline" ? 0 : performance.now() - start];
   }
 }
 
 const main = document.querySelector("main");
 const button = document.getElementById("live");
-if (main?.dataset.version && button) void follow(main, button);
+if (main?.dataset.version && button) void keepLive(main, button);
