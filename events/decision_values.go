@@ -86,7 +86,6 @@ const (
 	ReasonWorkEnded        Reason = "work_ended"
 	ReasonQuiet            Reason = "quiet"
 	ReasonAbandoned        Reason = "abandoned"
-	ReasonBounced          Reason = "bounced"
 	ReasonPiece            Reason = "piece"
 )
 
@@ -103,6 +102,6 @@ func (Reason) Values() []Reason {
 		ReasonReaction, ReasonNotOwed, ReasonCancelled,
 		ReasonAlreadyRunning, ReasonWouldRepeat, ReasonTooManyRuns, ReasonWorkerLost, ReasonRestarted,
 		ReasonLooping, ReasonWrongAddress, ReasonSteered, ReasonRest, ReasonUnsent,
-		ReasonWorkEnded, ReasonQuiet, ReasonAbandoned, ReasonBounced, ReasonPiece,
+		ReasonWorkEnded, ReasonQuiet, ReasonAbandoned, ReasonPiece,
 	}
 }

@@ -40,6 +40,8 @@ type Turn struct {
 	Events int `json:"events"`
 	// Posts counts the texts and notices that reached the source.
 	Posts int `json:"posts"`
+	// OpenWork counts the background work and the children whose end may bring a follow_up.
+	OpenWork int `json:"open_work,omitzero"`
 	// Spent counts every model call. Wasted is the part of it that could change
 	// nothing: calls after a release, and those of stale or needless attempts.
 	Spent  Cost `json:"spent"`

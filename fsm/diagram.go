@@ -6,30 +6,25 @@ import (
 	"strings"
 )
 
-// Diagram returns the transition table as a Mermaid state diagram. The states
-// that follow the facts are drawn as one box, so that the arrows which all of
-// them share appear once.
-func Diagram() string {
-	const box = "active"
-	active := []string{thinking, stalled, working, waiting, answered}
+// Diagram returns the machine as a Mermaid state diagram. The states that follow
+// the facts are drawn as one box, without the many arrows among them.
+func (m *Machine[S]) Diagram() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "stateDiagram-v2\n    state %s {\n        [*] --> %s\n", m.box, m.Initial)
+	for _, state := range m.facts[1:] {
+		fmt.Fprintf(&b, "        %s\n", state)
+	}
+	b.WriteString("    }\n")
 
-	var inside, outside strings.Builder
-	for _, row := range table {
-		if slices.Contains(active, row.Dst) {
-			for _, from := range row.Src {
-				fmt.Fprintf(&inside, "        %s --> %s: %s\n", from, row.Dst, row.Name)
-			}
-			continue
-		}
-		sources := slices.DeleteFunc(slices.Clone(row.Src), func(s string) bool { return slices.Contains(active, s) })
-		if len(row.Src)-len(sources) == len(active) {
-			sources = append([]string{box}, sources...)
-		} else {
-			sources = row.Src
+	inBox := func(s S) bool { return slices.Contains(m.facts, s) }
+	for _, r := range m.rows {
+		sources := slices.DeleteFunc(slices.Clone(r.from), inBox)
+		if len(sources) < len(r.from) && !inBox(r.to) {
+			sources = slices.Insert(sources, 0, S(m.box))
 		}
 		for _, from := range sources {
-			fmt.Fprintf(&outside, "    %s --> %s: %s\n", from, row.Dst, row.Name)
+			fmt.Fprintf(&b, "    %s --> %s: %s\n", from, r.to, r.trigger)
 		}
 	}
-	return fmt.Sprintf("stateDiagram-v2\n    state %s {\n        [*] --> %s\n%s    }\n%s", box, Initial, &inside, &outside)
+	return b.String()
 }

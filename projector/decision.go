@@ -10,12 +10,6 @@ import (
 	"github.com/turnkeeper/turnkeeper/fsm"
 )
 
-// Budgets counts the recoveries that a turn has used.
-type Budgets struct {
-	// Finalizers includes those that the runtime started unasked.
-	Finalizers, Continues, Retries int
-}
-
 // Decided returns how many decisions the turn has.
 func (t *Turn) Decided() int { return len(t.decisions) }
 
@@ -24,48 +18,61 @@ func (t *Turn) Decided() int { return len(t.decisions) }
 func (t *Turn) Decision(number int) events.Decision {
 	d := *t.decisions[number-1]
 	d.Pending = d.Pending && !t.imported
-	return d
-}
-
-// PendingCancel returns the oldest cancel that the runtime has not acted on, or nil.
-func (t *Turn) PendingCancel() *events.Decision {
-	if i := slices.IndexFunc(t.pending, func(d *events.Decision) bool { return d.Kind == events.Cancel }); i >= 0 {
-		return t.pending[i]
+	if d.TextFrom != 0 {
+		d.Text = textFrom(t.textAt(d.TextFrom), d.TextOffset)
 	}
-	return nil
+	for _, position := range d.SentFrom {
+		d.Sent = append(d.Sent, t.textAt(position))
+	}
+	if draft := t.draftNamed(d.Replaces); draft != nil {
+		d.Receipt = draft.receipt
+	}
+	switch d.Kind {
+	case events.Deliver, events.Fallback, events.StatusLine, events.Finalize, events.Continue, events.Retry, events.FollowUp:
+		d.Address = t.Address
+	case events.Retract:
+		d.Address, d.Receipt = t.Address, t.Send(d.Attempt, d.Send).receipt
+	case events.Requeue:
+		d.Address = t.inputs.get(d.Input).address
+	default:
+	}
+	return d
 }
 
 // Answer adds to a what an event caused, and its id if it is a claim that
 // holds. The event has been stepped, so a repeat has its original's position.
 func (t *Turn) Answer(a *events.Answer, e *events.Event) {
+	// A worker that comes back from a pause has missed its cancel.
+	attempt := t.Attempt(e.Attempt)
+	if attempt != nil && attempt.Cancel != nil && attempt.Cancel.Cause < e.Position && e.Type != events.AttemptEnded {
+		t.addToAnswer(a, attempt.Cancel)
+	}
 	i, _ := slices.BinarySearchFunc(t.decisions, e.Position, func(d *events.Decision, cause int) int {
 		return cmp.Compare(d.Cause, cause)
 	})
 	for ; i < len(t.decisions) && t.decisions[i].Cause == e.Position; i++ {
-		if !holds(a.Decisions, t.decisions[i]) {
-			a.Decisions = append(a.Decisions, t.Decision(i+1))
-		}
+		t.addToAnswer(a, t.decisions[i])
 	}
-	switch {
-	case !e.IsClaim():
-	case e.Type == events.SendStarted:
+	switch e.Type {
+	case events.SendStarted:
 		if s := t.Send(e.Attempt, e.Send); s != nil && s.Suppressed == "" {
 			a.Granted = append(a.Granted, e.Send)
 		}
-	default:
-		if attempt := t.Attempt(e.Attempt); attempt != nil && !attempt.Stale {
+	case events.AttemptStarted:
+		if attempt != nil && !attempt.Refused && !attempt.Adopted {
 			a.Granted = append(a.Granted, e.Attempt)
 		}
+	default:
 	}
 }
 
-func holds(decisions []events.Decision, d *events.Decision) bool {
-	for i := range decisions {
-		if decisions[i].Number == d.Number && decisions[i].Turn == d.Turn {
-			return true
+func (t *Turn) addToAnswer(a *events.Answer, d *events.Decision) {
+	for i := range a.Decisions {
+		if a.Decisions[i].Number == d.Number && a.Decisions[i].Turn == d.Turn {
+			return
 		}
 	}
-	return false
+	a.Decisions = append(a.Decisions, t.Decision(d.Number))
 }
 
 func (t *Turn) applyDecision(logged *events.Decision) error {
@@ -73,7 +80,7 @@ func (t *Turn) applyDecision(logged *events.Decision) error {
 		return fmt.Errorf("decision %d, caused by event %d, is out of order", logged.Number, logged.Cause)
 	}
 	d := logged.Logged()
-	err := t.fillTexts(d)
+	err := t.checkTexts(d)
 	if err == nil {
 		t.decisions = append(t.decisions, d)
 		err = t.carryOut(d)
@@ -87,135 +94,69 @@ func (t *Turn) applyDecision(logged *events.Decision) error {
 func (t *Turn) carryOut(d *events.Decision) error {
 	switch d.Kind {
 	case events.Release, events.Cancel:
-		return t.stopAttempt(d)
+		return t.withAttempt(d.Attempt, func(a *Attempt) { t.stopAttempt(a, d) })
 	case events.Suppress:
-		return t.applyVerdict(d.Attempt, d.Send, cmp.Or(d.Reason, events.ReasonAlreadyDelivered))
+		return t.applyVerdict(d.Attempt, d.Send, verdict{suppressed: cmp.Or(d.Reason, events.ReasonAlreadyDelivered)})
 	case events.Deliver, events.Fallback, events.Finalize, events.Continue, events.Retry:
 		t.await(d)
+	case events.FollowUp:
+		t.work.askForReports()
+		t.await(d)
 	case events.Reconcile:
-		t.pend(d)
+		t.addPending(d)
+	case events.StatusLine:
+		t.Channel.StatusAsked = true
+		t.addPending(d)
+	case events.Retract:
+		t.addPending(d)
+		return t.withSend(d.Attempt, d.Send, func(draft *Send) { draft.retract = d })
 	case events.Requeue:
 		in := t.inputs.get(d.Input)
 		if in == nil {
 			return errors.New("it names no input of the turn")
 		}
 		in.requeue = d
-		t.pend(d)
+		t.addPending(d)
 	case events.Alert:
 	case events.Close:
-		if !t.Open() || !slices.Contains(d.Outcome.Values(), d.Outcome) {
-			return errors.New("a turn closes once, with an outcome")
+		if t.Closure != nil {
+			return errors.New("a turn has one close")
 		}
-		t.Close = d
-		t.settleWhere(func(d *events.Decision) bool { return d.Kind != events.Requeue && d.Kind != events.Cancel })
+		return t.close(d.Outcome, d.Reason)
 	default:
 		return errors.New("there is no such kind")
 	}
 	return nil
 }
 
-func (t *Turn) stopAttempt(d *events.Decision) error {
-	a := t.attempts.get(d.Attempt)
-	if a == nil {
-		return errors.New("it names no attempt of the turn")
-	}
-	if d.Kind == events.Release {
+func (t *Turn) stopAttempt(a *Attempt, d *events.Decision) {
+	switch {
+	case d.Kind == events.Release:
 		a.Release = d
 		t.move(a, fsm.Release)
-	} else {
+	case a.reported == a.Start && a.Start == t.position: // Its first mention was its end, and it was needless all the same.
+		a.Cancel = d
+	default:
 		a.Cancel = d
 		t.move(a, fsm.Cancel)
 	}
 	if a.reported == 0 {
-		t.pend(d)
+		t.addPending(d)
 	}
 	switch d.Reason {
 	case events.ReasonTurnClosed:
 		t.find(events.FindingNeedlessAttempt)
 	case events.ReasonStalled: // Its timer only alerts, and so restarts nothing.
 		t.restartQuiet()
+	case events.ReasonAlreadyRunning:
+		if t.Running() && t.Latest.Contested.IsZero() {
+			t.Latest.Contested = t.Now
+		}
+	case events.ReasonWouldRepeat:
+		t.WillRetry, t.RerunRefused = false, true
+		t.withdraw(events.Fallback)
+	case events.ReasonTooManyRuns:
+		t.WillRetry = false
 	default:
 	}
-	return nil
-}
-
-// await makes d the one recovery that the runtime is asked for.
-func (t *Turn) await(d *events.Decision) {
-	t.dropAwaited()
-	t.Awaited = d
-	t.pend(d)
-	switch {
-	case d.Reason == events.ReasonResend:
-		t.IdleFailure = nil
-	case d.Reason == events.ReasonResumed: // Waking from a yield is no recovery.
-	case d.Kind == events.Finalize:
-		t.Spent.Finalizers++
-	case d.Kind == events.Continue:
-		t.Spent.Continues++
-	case d.Kind == events.Retry:
-		t.Spent.Retries++
-	}
-}
-
-func (t *Turn) dropAwaited() {
-	t.settle(t.Awaited)
-	t.Awaited, t.Ignored = nil, false
-}
-
-func (t *Turn) pend(d *events.Decision) {
-	d.Pending = true
-	t.pending = append(t.pending, d)
-}
-
-// settle ends a decision's time as pending: it was acted on, or withdrawn.
-func (t *Turn) settle(d *events.Decision) {
-	if isPending(d) {
-		t.settleWhere(func(other *events.Decision) bool { return other == d })
-	}
-}
-
-func (t *Turn) settleWhere(match func(*events.Decision) bool) {
-	t.pending = slices.DeleteFunc(t.pending, func(d *events.Decision) bool {
-		d.Pending = !match(d)
-		return !d.Pending
-	})
-}
-
-func isPending(d *events.Decision) bool { return d != nil && d.Pending }
-
-// positionedText is a text that a logged decision can refer to.
-type positionedText struct {
-	position int
-	text     string
-	closing  bool // it is a response's, and so may carry the silence token
-}
-
-func (t *Turn) fillTexts(d *events.Decision) (err error) {
-	if d.TextFrom != 0 {
-		if d.Text, err = t.textAt(d.TextFrom); err != nil {
-			return err
-		}
-	}
-	for _, position := range d.SentFrom {
-		text, err := t.textAt(position)
-		if err != nil {
-			return err
-		}
-		d.Sent = append(d.Sent, text)
-	}
-	return nil
-}
-
-func (t *Turn) textAt(position int) (string, error) {
-	i, found := slices.BinarySearchFunc(t.texts, position, func(p positionedText, position int) int {
-		return cmp.Compare(p.position, position)
-	})
-	if !found {
-		return "", fmt.Errorf("event %d has no text", position)
-	}
-	text := t.texts[i].text
-	if t.texts[i].closing {
-		_, text = Classify(text, events.ExpectRequired)
-	}
-	return text, nil
 }

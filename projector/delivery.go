@@ -2,55 +2,77 @@ package projector
 
 import (
 	"slices"
+	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
 )
 
-// Reply is the send that counts as the turn's answer.
-type Reply struct {
-	*Send
-	// Promoted is why a rule made it the reply. It is empty for a delivered final.
-	Promoted events.Reason
-	// Overtaken is the position of the first news after a promotion.
-	Overtaken int
+// Channel is what the chat has taken and refused.
+type Channel struct {
+	// LastWord is when the user last heard from the bot, or began to wait for it.
+	LastWord time.Time
+	// StatusAsked is true once a status line has been asked for since the latest input.
+	StatusAsked bool
+
+	// LastNonFinal is, of the non-final text tool sends delivered to the source,
+	// the last one started.
+	LastNonFinal *Send
+	// FinalReaction and UnmarkedReaction are the freshest of each kind that the
+	// model delivered to the source.
+	FinalReaction, UnmarkedReaction *Send
+	// IdleNotice was delivered, and FailedNotice failed, with no attempt running
+	// and none started since. A new recovery answers a failure.
+	IdleNotice, FailedNotice *Send
+
+	// Outage is nil until a send has failed.
+	Outage *Outage
+}
+
+// Outage is what is known of a channel's failures.
+type Outage struct {
+	// Failures counts the runtime's own finals and notices that failed.
+	Failures int
+	// Since is the first failure of a final or notice after the last success, and Last the latest.
+	Since, Last time.Time
+	// Until is the latest time that the channel has asked senders to wait for.
+	Until time.Time
 }
 
 // delivery is what has gone to the user, or is on its way.
 type delivery struct {
-	// round counts reopenings. Only a final of this round can be the reply by itself.
-	round int
-	// pendingFinals are those of this round that are in flight, unknown or partial.
-	pendingFinals []*Send
-	// inFlight is in order of start. Only its first is sure to be still open.
-	inFlight []*Send
+	// parts make up the answer in hand. No final from before reopened is among them.
+	parts    []part
+	reopened int
+	// former was the reply before the turn last reopened.
+	former      *Reply
+	formerParts []part
+	// inParts is the first send of the last answer that arrived in several.
+	inParts *Send
+	// lastFinal and lastNotice are the last of their kinds to be delivered.
+	lastFinal, lastNotice *Send
 
-	noticesInFlight, noticesDelivered int
-	posts                             int
+	// written is the position of the model's last answer text, and overruled that
+	// of the last one before the latest input.
+	written, overruled int
+	// carried is the last deliver that a send took up.
+	carried *events.Decision
+
+	inFlight []*Send // in order of start
+	drafts   []*Send
+	// lastText is the last text to the source that finished, status lines aside.
+	lastText *Send
+
+	noticesDelivered, posts int
 
 	// told maps each text delivered to the source, in its compared form, to the
-	// send. It leaves out sends started before toldFrom.
-	told     named[*Send]
-	toldFrom int
+	// send. It leaves out sends started before the latest input.
+	told named[*Send]
 
-	unjudged      *Send
-	heldStatus    events.Status
-	heldRetryable bool
+	// unjudged is a new send until its verdict, with the draft that it names and
+	// the ending that came with it.
+	unjudged, replaced *Send
+	heldEnding         *sendEnding
 }
-
-// Delivery says whether the reply has reached the user.
-func (t *Turn) Delivery() events.Delivery {
-	switch {
-	case t.Reply != nil:
-		return events.DeliveryDelivered
-	case len(t.delivery.pendingFinals) > 0:
-		return events.DeliveryPending
-	default:
-		return events.DeliveryMissing
-	}
-}
-
-// PendingFinals returns the finals that may yet become the reply, or a part of it.
-func (t *Turn) PendingFinals() []*Send { return t.delivery.pendingFinals }
 
 // OldestInFlight returns the send that has been open longest, or nil.
 func (t *Turn) OldestInFlight() *Send {
@@ -60,66 +82,106 @@ func (t *Turn) OldestInFlight() *Send {
 	return t.delivery.inFlight[0]
 }
 
-// Sending reports whether a send is in flight whose result bears on settlement:
-// a tool send of the latest attempt, a pending final or a notice.
-func (t *Turn) Sending() bool {
-	return t.Latest != nil && t.Latest.OpenSends > 0 || t.delivery.noticesInFlight > 0 ||
-		slices.ContainsFunc(t.delivery.pendingFinals, (*Send).Open)
+// InFlight returns the first open send that matches, or nil.
+func (t *Turn) InFlight(match func(*Send) bool) *Send {
+	if i := slices.IndexFunc(t.delivery.inFlight, match); i >= 0 {
+		return t.delivery.inFlight[i]
+	}
+	return nil
+}
+
+// sending reports whether a send is under way whose result bears on settlement:
+// a tool send of the latest attempt, a final, the next part of one, or a notice.
+func (t *Turn) sending() bool {
+	return t.Latest != nil && t.Latest.OpenSends > 0 || t.ExpectsPart() != nil ||
+		t.InFlight(func(s *Send) bool { return s.IsFinal() || s.IsNotice() }) != nil
 }
 
 // NoticeDelivered reports whether a notice arrived, or must be taken to have.
 func (t *Turn) NoticeDelivered() bool { return t.delivery.noticesDelivered > 0 }
 
+// NoticeCertain reports whether a notice is known to have arrived.
+func (t *Turn) NoticeCertain() bool {
+	return t.delivery.lastNotice != nil && t.delivery.lastNotice.Delivered()
+}
+
 // NoticeStands reports whether some notice has neither failed nor been suppressed.
-func (t *Turn) NoticeStands() bool { return t.NoticeDelivered() || t.delivery.noticesInFlight > 0 }
+func (t *Turn) NoticeStands() bool { return t.NoticeDelivered() || t.InFlight((*Send).IsNotice) != nil }
 
 // AlreadySent returns the send that delivered the same text to the source, or nil.
 func (t *Turn) AlreadySent(text string) *Send {
-	if len(t.delivery.told.list) == 0 {
+	d := &t.delivery
+	if len(d.told.list) == 0 || text == "" {
 		return nil
 	}
-	return t.delivery.told.get(Normalize(text))
+	text = Normalize(text)
+	s := d.told.get(text)
+	if s == nil && d.inParts != nil && Normalize(t.textAt(d.inParts.source)) == text {
+		s = d.inParts
+	}
+	if s == nil || !s.Delivered() {
+		return nil
+	}
+	return s
 }
 
 // Told returns the sends whose texts the user has been told, each text once, in
 // order of delivery.
-func (t *Turn) Told() []*Send { return slices.Collect(t.delivery.told.all) }
+func (t *Turn) Told() []*Send {
+	return slices.DeleteFunc(slices.Collect(t.delivery.told.all), (*Send).Failed)
+}
 
 // noteEnding draws what follows from a send's new status.
-func (t *Turn) noteEnding(s *Send) {
+func (t *Turn) noteEnding(s *Send, was events.Status) {
 	d := &t.delivery
-	for len(d.inFlight) > 0 && !d.inFlight[0].Open() {
-		d.inFlight = d.inFlight[1:]
+	if i := slices.Index(d.inFlight, s); i >= 0 {
+		d.inFlight = slices.Delete(d.inFlight, i, i+1)
 	}
-	if i := slices.Index(d.pendingFinals, s); i >= 0 && !s.Unsure() {
-		d.pendingFinals = slices.Delete(d.pendingFinals, i, i+1)
+	if s.To != events.ToSource {
+		return
 	}
 	if s.IsNotice() && s.stands() && !t.Running() {
-		t.IdleNotice = s
+		t.Channel.IdleNotice = s
 	}
-	switch s.Status {
-	case events.StatusDelivered:
+	if s.IsText() && !s.IsStatusLine() {
+		d.lastText = s
+		t.noteQuestion(s)
+	}
+	switch {
+	case s.Delivered():
 		t.noteDelivered(s)
-	case events.StatusFailed:
-		t.noteFailed(s)
-	default:
+	case s.Failed():
+		t.noteFailed(s, was)
+	}
+	if t.IsPart(s) {
+		if !s.Delivered() {
+			t.dropParts()
+		}
+		t.reviewReply()
 	}
 }
 
 func (t *Turn) noteDelivered(s *Send) {
-	if t.IdleFailure == s {
-		t.IdleFailure = nil
+	c := &t.Channel
+	c.LastWord = t.Now
+	t.resolve(t.Pending(events.StatusLine))
+	if c.FailedNotice == s {
+		c.FailedNotice = nil
+	}
+	if c.Outage != nil && (s.IsFinal() || s.IsNotice()) {
+		c.Outage.Since = time.Time{}
 	}
 	switch {
 	case s.IsNotice():
 		t.delivery.posts++
+		t.delivery.lastNotice = s
 	case s.IsText():
 		t.delivery.posts++
 		t.noteText(s)
-	case s.To == events.ToSource && !s.Own() && !s.IsProgress():
-		freshest := &t.UnmarkedReaction
+	case s.Kind == events.KindReaction && !s.Own() && !s.IsProgress():
+		freshest := &c.UnmarkedReaction
 		if s.Final != nil {
-			freshest = &t.FinalReaction
+			freshest = &c.FinalReaction
 		}
 		if *freshest == nil || s.Response.Start > (*freshest).Response.Start {
 			*freshest = s
@@ -129,45 +191,63 @@ func (t *Turn) noteDelivered(s *Send) {
 
 func (t *Turn) noteText(s *Send) {
 	d := &t.delivery
-	t.findInDelivery(s)
-	if text := Normalize(s.Text); text != "" && s.Start > d.toldFrom && d.told.get(text) == nil {
-		d.told.add(text, s)
+	if text := Normalize(s.Text); text != "" && t.AlreadySent(text) == nil {
+		d.told.set(text, s)
 	}
 	switch {
 	case s.IsFinal():
-		if t.Reply == nil && s.round == d.round {
-			t.Reply = &Reply{Send: s}
+		d.lastFinal = s
+		if t.Reply == nil && !t.Outdated(s) && !t.IsPart(s) { // It went out unasked, or arrived after all.
+			t.place(s, false)
 		}
-	case !s.Own() && (t.LastNonFinal == nil || s.Start > t.LastNonFinal.Start):
-		t.LastNonFinal = s
+	case !s.Own():
+		if last := t.Channel.LastNonFinal; last == nil || s.Start > last.Start {
+			t.Channel.LastNonFinal = s
+		}
+		// An unmarked text may be the model's way round a final that it saw fail.
+		if gap, _ := t.Missing(); !s.IsProgress() && gap.Failed != nil && gap.Failed.End < s.Response.Start {
+			d.parts = nil
+		}
 	}
 }
 
-func (t *Turn) noteFailed(s *Send) {
-	if t.IdleNotice == s {
-		t.IdleNotice = nil
+func (t *Turn) noteFailed(s *Send, was events.Status) {
+	c := &t.Channel
+	if was == events.StatusDelivered && (s.IsText() || s.IsNotice()) {
+		t.delivery.posts--
 	}
-	if !s.Own() {
+	if c.IdleNotice == s {
+		c.IdleNotice = nil
+	}
+	if c.LastNonFinal == s {
+		c.LastNonFinal = nil
+	}
+	switch {
+	case s.IsNotice() && s.Own() && !t.Running():
+		c.FailedNotice = s
+	case t.IsPart(s) && was != "":
+		t.withdraw(events.Deliver) // It may be for a later gap.
+	case s.IsFinal() && s.Retryable && t.Outdated(s) && t.Reply == nil && t.Unsent == 0 && s.Text != "":
+		t.Unsent = s.Start
+	}
+}
+
+// noteOutage counts a failure. Of the parts that one failure stopped, only the first counts.
+func (t *Turn) noteOutage(s *Send, wait time.Duration) {
+	if t.Channel.Outage == nil {
+		t.Channel.Outage = new(Outage)
+	}
+	o := t.Channel.Outage
+	if until := t.Now.Add(wait); wait > 0 && until.After(o.Until) {
+		o.Until = until
+	}
+	if !s.IsFinal() && !s.IsNotice() || s.skipped() {
 		return
 	}
-	t.OwnFailures++
-	// An answer that failed matters more than an apology that did.
-	answerFailed := t.IdleFailure != nil && t.IdleFailure.IsFinal()
-	if !t.Running() && (s.IsFinal() && s.round == t.delivery.round || s.IsNotice() && !answerFailed) {
-		t.IdleFailure = s
+	if o.Last = t.Now; o.Since.IsZero() {
+		o.Since = t.Now
 	}
-}
-
-// reopen drops the reply and stops counting every final judged so far.
-func (t *Turn) reopen() {
-	t.Reply, t.delivery.pendingFinals = nil, nil
-	t.delivery.round++
-	if t.IdleFailure != nil && t.IdleFailure.IsFinal() {
-		t.IdleFailure = nil
+	if s.Own() {
+		o.Failures++
 	}
-	t.settleWhere(func(d *events.Decision) bool { return d.Kind == events.Reconcile })
-}
-
-func (t *Turn) forgetTexts() {
-	t.delivery.told, t.delivery.toldFrom = named[*Send]{}, t.position
 }

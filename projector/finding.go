@@ -12,11 +12,23 @@ func (t *Turn) find(f events.Finding) {
 	}
 }
 
-// findInDelivery checks a text that has just reached the source.
+// findInDelivery checks a send that has just arrived, before it counts.
 func (t *Turn) findInDelivery(s *Send) {
+	answered := t.Delivery() != events.DeliveryMissing && !t.FillsPart(s)
+	if s.IsNotice() && s.Suppressed != "" && t.Reply != nil {
+		t.find(events.FindingFalseNotice)
+	}
 	switch s.Suppressed {
+	case events.ReasonWrongAddress:
+		t.find(events.FindingWrongAddress)
 	case events.ReasonAlreadySent, events.ReasonAlreadyDelivered, events.ReasonDeliveryPending:
-		t.find(events.FindingDuplicateReply)
+		if s.IsText() {
+			t.find(events.FindingDuplicateReply)
+		}
+	case events.ReasonStale, events.ReasonWorkerLost:
+		if s.IsFinal() && answered {
+			t.find(events.FindingDuplicateReply)
+		}
 	default:
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/fsm"
@@ -14,15 +15,27 @@ func (t *Turn) applyMark(m *events.Mark) (err error) {
 	case events.MarkPolicy:
 		t.Policy = m.Policy
 	case events.MarkAllow:
-		err = t.applyVerdict(m.Attempt, m.Send, "")
+		err = t.applyVerdict(m.Attempt, m.Send, verdict{piece: m.Reason == events.ReasonPiece})
 	case events.MarkUnclaimed:
-		err = t.applyVerdict(m.Attempt, m.Send, cmp.Or(m.Reason, events.ReasonAlreadyDelivered))
+		err = t.applyVerdict(m.Attempt, m.Send, verdict{suppressed: cmp.Or(m.Reason, events.ReasonAlreadyDelivered)})
 	case events.MarkPromote:
-		err = t.withSend(m, func(s *Send) { t.Reply = &Reply{Send: s, Promoted: m.Reason} })
+		err = t.withSend(m.Attempt, m.Send, func(s *Send) { t.promote(s, m.Reason) })
 	case events.MarkReopen:
 		t.reopen()
 	case events.MarkEnd:
-		err = t.withAttempt(m, func(a *Attempt) { t.end(a, m.Status) })
+		err = t.withAttempt(m.Attempt, func(a *Attempt) {
+			t.end(a, m.Status)
+			a.Lost = m.Reason
+		})
+	case events.MarkAdopt:
+		err = t.withAttempt(m.Attempt, t.adopt)
+	case events.MarkRevive:
+		t.revive(m.Reason)
+	case events.MarkOutcome:
+		if t.Closure == nil {
+			return errors.New("an outcome is revised only after the close")
+		}
+		err = t.close(m.Outcome, m.Reason)
 	case events.MarkTimer:
 		err = t.applyTimer(m)
 	case events.MarkImported:
@@ -45,27 +58,34 @@ func (t *Turn) applyTimer(m *events.Mark) error {
 	switch m.Timer {
 	// These only alert or tidy up, so the turn stays as quiet as it was.
 	case events.TimerStall:
-		return t.withSend(m, t.stall)
+		return t.withSend(m.Attempt, m.Send, t.stall)
 	case events.TimerDecisionIgnored:
 		t.Ignored = true
 		return nil
-	case events.TimerNeverStarted:
-		t.NeverStarted = true
+	case events.TimerStatus:
 		return nil
 	case events.TimerCancelLapsed:
-		return t.withAttempt(m, func(a *Attempt) { t.settle(a.Cancel) })
+		return t.withAttempt(m.Attempt, func(a *Attempt) { t.resolve(a.Cancel) })
+	case events.TimerDecisionLapsed:
+		if d := t.Pending(events.Retract, events.FollowUp); d != nil && d == t.Awaited {
+			t.withdrawAwaited()
+		} else {
+			t.resolve(d)
+		}
+		return nil
 
 	case events.TimerSendOverdue:
-		if err := t.withSend(m, func(s *Send) { t.finishSend(s, events.StatusUnknown, false) }); err != nil {
-			return err
-		}
+		return t.withSend(m.Attempt, m.Send, t.loseSend)
+	case events.TimerPartOverdue:
+		t.dropParts()
 	case events.TimerRetryOverdue:
 		t.WillRetry = false
 	case events.TimerYieldExpired:
-		for w := range t.waits.all {
-			t.endWait(w)
-		}
+		t.endWaits(events.Kind("").Values()...)
+	case events.TimerTurnExpired, events.TimerStopOverdue, events.TimerRestart, events.TimerWaitExpired, events.TimerToolOverdue,
+		events.TimerEndOverdue, events.TimerIdle, events.TimerReconcileOverdue, events.TimerRecoveryStale, events.TimerNeverStarted:
 	default:
+		return errors.New("there is no such timer")
 	}
 	t.restartQuiet()
 	return nil
@@ -74,22 +94,33 @@ func (t *Turn) applyTimer(m *events.Mark) error {
 func (t *Turn) stall(after *Send) {
 	after.StallAlerted = true
 	t.find(events.FindingStalled)
-	if !after.Own() {
+	if !after.Own() && after.Attempt.State != events.StateStalled {
 		t.move(after.Attempt, fsm.Stall)
 	}
 }
 
-func (t *Turn) applyVerdict(attempt, send string, suppressed events.Reason) error {
+// loseSend makes a send in flight unknown. That is no sign of life from its attempt.
+func (t *Turn) loseSend(s *Send) {
+	if s.Attempt != nil {
+		defer func(since time.Time) { s.Attempt.Contested = since }(s.Attempt.Contested)
+	}
+	t.finishSend(s, sendEnding{status: events.StatusUnknown})
+	if !s.IsStatusLine() {
+		t.restartQuiet()
+	}
+}
+
+func (t *Turn) applyVerdict(attempt, send string, v verdict) error {
 	s := t.delivery.unjudged
 	if s == nil || s != t.Send(attempt, send) {
 		return fmt.Errorf("send %q is not waiting for a verdict", send)
 	}
-	t.judge(s, suppressed)
+	t.judge(s, v)
 	return nil
 }
 
-func (t *Turn) withSend(m *events.Mark, apply func(*Send)) error {
-	s := t.Send(m.Attempt, m.Send)
+func (t *Turn) withSend(attempt, send string, apply func(*Send)) error {
+	s := t.Send(attempt, send)
 	if s == nil || s == t.delivery.unjudged {
 		return errors.New("it names no send of the turn")
 	}
@@ -97,8 +128,8 @@ func (t *Turn) withSend(m *events.Mark, apply func(*Send)) error {
 	return nil
 }
 
-func (t *Turn) withAttempt(m *events.Mark, apply func(*Attempt)) error {
-	a := t.attempts.get(m.Attempt)
+func (t *Turn) withAttempt(id string, apply func(*Attempt)) error {
+	a := t.attempts.get(id)
 	if a == nil {
 		return errors.New("it names no attempt of the turn")
 	}

@@ -1,5 +1,7 @@
 package projector
 
+import "slices"
+
 // named holds things by id, in order of first mention. Most turns have a few of
 // each, and a map would be most of such a turn's memory, so one is built only
 // when a scan stops being cheap.
@@ -39,6 +41,14 @@ func (n *named[T]) add(id string, item T) {
 			n.index[entry.id] = entry.item
 		}
 	}
+}
+
+// set is add for an id that may be there already.
+func (n *named[T]) set(id string, item T) {
+	if _, indexed := n.index[id]; indexed || n.index == nil {
+		n.list = slices.DeleteFunc(n.list, func(entry namedItem[T]) bool { return entry.id == id })
+	}
+	n.add(id, item)
 }
 
 func (n *named[T]) all(yield func(T) bool) {

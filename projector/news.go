@@ -11,21 +11,36 @@ type News struct {
 	Status events.Status
 }
 
-func (t *Turn) hear(n News) {
+// learn notes news of the world, as against the failure of a message to the user.
+func (t *Turn) learn(n News) {
+	t.work.learned = t.position
+	t.noteNews(n)
+}
+
+func (t *Turn) noteNews(n News) {
 	n.Position = t.position
 	t.News = n
+	if t.Latest != nil {
+		t.Latest.Repeats = 0
+	}
 	if r := t.Reply; r != nil && r.Promoted != "" && r.Overtaken == 0 {
 		r.Overtaken = t.position
 	}
-	if !t.Open() && t.NewsAfterClose == 0 {
-		t.NewsAfterClose = t.position
-	}
 }
+
+// NewsAfterClose reports whether the model may have learned anything since the turn closed.
+func (t *Turn) NewsAfterClose() bool { return t.Closure != nil && t.News.Position > t.Closure.Position }
 
 // Fresh reports whether the model wrote a tool send knowing all that it knows
 // now, and all that it is about to learn. An own send is never fresh.
 func (t *Turn) Fresh(s *Send) bool {
-	return !s.Own() && !t.NewsSince(s) && t.Unreported(s) == nil && (t.Latest == nil || t.Latest.OpenTools == 0)
+	return t.Informed(s) && !t.NewsSince(s)
+}
+
+// Informed is [Turn.Fresh], but for the news that another message failed. That
+// tells the model nothing which the user needs.
+func (t *Turn) Informed(s *Send) bool {
+	return !s.Own() && t.work.learned < s.Response.Start && t.Unreported(s) == nil && (t.Latest == nil || t.Latest.OpenTools == 0)
 }
 
 // NewsSince reports whether there has been news since a tool send's response

@@ -1,6 +1,10 @@
 package projector
 
-import "github.com/turnkeeper/turnkeeper/events"
+import (
+	"slices"
+
+	"github.com/turnkeeper/turnkeeper/events"
+)
 
 // Repeats reports whether an event only says again what the turn knows, and
 // the position of the event that said it first. A repeat is not logged.
@@ -11,11 +15,15 @@ func (t *Turn) Repeats(e *events.Event) (position int, repeat bool) {
 
 func (t *Turn) firstSaid(e *events.Event) int {
 	switch e.Type {
-	case events.Tick, events.WorkerLost:
+	case events.Tick:
+	case events.WorkerLost:
+		if !slices.Contains(t.workers(), e.Worker) {
+			return min(t.position, 1)
+		}
 	case events.TurnStarted:
 		return min(t.position, 1)
 	case events.TurnCancelled:
-		return t.cancelled
+		return t.Stopped
 	case events.Activity:
 		// It has no id, so only its time can tell.
 		if !e.Time.IsZero() && !e.Time.After(t.activity.time) {

@@ -1,7 +1,6 @@
 package projector
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/turnkeeper/turnkeeper/events"
@@ -20,6 +19,7 @@ type Response struct {
 	Calls [roleCount]int
 
 	usage        events.Usage
+	sends        int
 	afterRelease bool
 }
 
@@ -48,14 +48,19 @@ func (t *Turn) mentionResponse(a *Attempt, id string) *Response {
 		r = &Response{ID: id, Start: t.position, afterRelease: a.Release != nil}
 		a.responses.add(id, r)
 		a.Response = r
+		if !a.Refused {
+			t.work.noteSeen(t.position)
+		}
 	}
 	return r
 }
 
-func (t *Turn) endResponse(r *Response, e *events.Event) {
+func (t *Turn) endResponse(a *Attempt, e *events.Event) {
+	r := t.mentionResponse(a, e.Response)
 	r.End, r.Stop, r.Text, r.usage = t.position, e.Stop, e.Text, e.Usage
-	if e.Text != "" {
-		t.texts = append(t.texts, positionedText{t.position, e.Text, true})
+	t.keepText(e.Text, true)
+	if class, _ := t.closingOf(r); class == Visible && t.Speaks(a) {
+		t.noteAnswer(r.End)
 	}
 	if e.Calls != nil && *e.Calls > 0 {
 		r.Announced, t.work.done = *e.Calls, true
@@ -64,6 +69,35 @@ func (t *Turn) endResponse(r *Response, e *events.Event) {
 		i, _ := t.work.findShort(r)
 		t.work.short = slices.Insert(t.work.short, i, r)
 	}
+}
+
+// Speaks reports whether an attempt's closing text is for the user.
+func (t *Turn) Speaks(a *Attempt) bool {
+	return t.Mode == events.ModeAutomatic || a.Purpose == events.PurposeFinalizer
+}
+
+// noteAnswer keeps an answer until a send carries it, so that no notice takes its place.
+func (t *Turn) noteAnswer(position int) {
+	t.delivery.written = position
+	if _, hasText := t.findText(position); hasText && t.Delivery() == events.DeliveryMissing && t.Latest != nil {
+		t.Unsent = position
+		t.withdraw(events.Fallback)
+	}
+}
+
+// AnswerBesideHousekeeping returns the latest attempt's last response with
+// visible text, if its calls were only housekeeping and no news has followed.
+func (t *Turn) AnswerBesideHousekeeping() *Response {
+	for _, entry := range slices.Backward(t.Latest.responses.list) {
+		r := entry.item
+		if r.Start <= t.News.Position || r.Short() || r.sends > 0 {
+			return nil
+		}
+		if class, _ := Classify(r.Text, t.Expect()); class == Visible && r.Stop != events.StopError {
+			return r
+		}
+	}
+	return nil
 }
 
 // addCall counts a new tool or tool send, and returns the response that made it.
@@ -87,22 +121,3 @@ func (t *Turn) addCall(a *Attempt, response string) *Response {
 	}
 	return r
 }
-
-// work is what the turn has done so far.
-type work struct {
-	done bool
-	// effects counts the calls and inputs that a retry would repeat or lose.
-	effects int
-	// short holds the responses with unreported calls, in order of their start.
-	short []*Response
-}
-
-func (w *work) findShort(r *Response) (int, bool) {
-	return slices.BinarySearchFunc(w.short, r.Start, func(r *Response, start int) int { return cmp.Compare(r.Start, start) })
-}
-
-// DoneWork reports whether the turn had any tool, tool send or announced call.
-func (t *Turn) DoneWork() bool { return t.work.done }
-
-// HadEffects reports whether running the input again could repeat something.
-func (t *Turn) HadEffects() bool { return t.work.effects > 0 || len(t.work.short) > 0 }

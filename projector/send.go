@@ -2,6 +2,7 @@ package projector
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
@@ -10,25 +11,37 @@ import (
 // Send is one message: the model's, through the message tool, or the runtime's own.
 type Send struct {
 	ID string
-	// Attempt and Response are nil for an own send.
+	// Attempt is the one that it names, if any. Response is nil for an own send.
 	Attempt  *Attempt
 	Response *Response
 	Kind     events.Kind
 	To       events.To
 	// Final is true for an answer, false for progress and nil for an unmarked send.
-	Final   *bool
-	Text    string
-	Started time.Time
+	Final       *bool
+	Text        string
+	Part, Parts int
+	Started     time.Time
 	Ending
-	Retryable bool
+	// Carries is the decision that it names or, naming none, would carry out.
+	Carries *events.Decision
 	// Suppressed is why it was not to be sent. Such a send is finished, and has
 	// no Status unless it was delivered anyway.
 	Suppressed events.Reason
+	Retryable  bool
 	// StallAlerted is true once the silence after it has been alerted.
 	StallAlerted bool
 
-	// round is the delivery round that it was judged in.
-	round int
+	worker string
+	// written is where its text was written, as far as the log shows. For an own
+	// final, source is the position of the answer that it was taken from.
+	written, source int
+	// origin is the send whose failure it makes good.
+	origin *Send
+
+	// These are a draft's.
+	receipt    string
+	replacedBy *Send
+	retract    *events.Decision
 }
 
 // Send returns a tool send or, with no attempt, an own send. It may be nil.
@@ -42,16 +55,19 @@ func (t *Turn) Send(attempt, id string) *Send {
 	return nil
 }
 
-// AttemptID is empty for an own send.
+// AttemptID is empty if the send names no attempt.
 func (s *Send) AttemptID() string {
-	if s.Own() {
+	if s.Attempt == nil {
 		return ""
 	}
 	return s.Attempt.ID
 }
 
-// Own reports whether the runtime made the send, not the model.
-func (s *Send) Own() bool { return s.Attempt == nil }
+// Own reports whether the runtime made the send, not the model. A draft is always the runtime's.
+func (s *Send) Own() bool { return s.Response == nil }
+
+// Origin returns the send that first tried to carry this one's text.
+func (s *Send) Origin() *Send { return cmp.Or(s.origin, s) }
 
 // IsText reports whether it is a text to the source.
 func (s *Send) IsText() bool { return s.To == events.ToSource && s.Kind == events.KindText }
@@ -59,14 +75,25 @@ func (s *Send) IsText() bool { return s.To == events.ToSource && s.Kind == event
 // IsNotice reports whether it is a notice to the source.
 func (s *Send) IsNotice() bool { return s.To == events.ToSource && s.Kind == events.KindNotice }
 
+// IsDraft reports whether it is a streaming preview.
+func (s *Send) IsDraft() bool { return s.Kind == events.KindDraft }
+
 // IsFinal reports whether it is a text to the source with final:true.
 func (s *Send) IsFinal() bool { return s.IsText() && s.Final != nil && *s.Final }
 
 // IsProgress reports whether it has final:false.
 func (s *Send) IsProgress() bool { return s.Final != nil && !*s.Final }
 
+// IsStatusLine reports whether it carries out a status decision.
+func (s *Send) IsStatusLine() bool { return s.Carries != nil && s.Carries.Kind == events.StatusLine }
+
 // Delivered reports whether it is known to have arrived.
 func (s *Send) Delivered() bool { return s.Status == events.StatusDelivered }
+
+// Failed reports whether it is known that the user does not have it.
+func (s *Send) Failed() bool {
+	return s.Status == events.StatusFailed || s.Status == events.StatusBounced || s.Status == events.StatusRetracted
+}
 
 // Unsure reports whether it finished without anyone knowing that all of it arrived.
 func (s *Send) Unsure() bool {
@@ -76,9 +103,24 @@ func (s *Send) Unsure() bool {
 // stands reports whether the send has reached someone, or still may.
 func (s *Send) stands() bool { return s.Open() || s.Delivered() || s.Unsure() }
 
-// takes reports whether a send.finished with this status says anything new.
+// skipped reports whether it is a later part that was reported failed without a try.
+func (s *Send) skipped() bool {
+	return s.Part > 1 && s.Status == events.StatusFailed && s.End == s.Start
+}
+
+// takes reports whether a send.finished with this status says anything new. A
+// failure after a delivery does not, so that repeating a request stays safe.
 func (s *Send) takes(status events.Status) bool {
-	return s.Open() || status == events.StatusDelivered && !s.Delivered() || status == events.StatusFailed && s.Unsure()
+	switch {
+	case s.Open():
+		return true
+	case s.Status == events.StatusBounced || s.Status == events.StatusRetracted:
+		return false
+	case status == events.StatusBounced || status == events.StatusRetracted:
+		return s.stands()
+	default:
+		return status == events.StatusDelivered && !s.Delivered() || status == events.StatusFailed && s.Unsure()
+	}
 }
 
 func (s *Send) role() Role {
@@ -92,86 +134,51 @@ func (s *Send) role() Role {
 	}
 }
 
-func (t *Turn) applySend(e *events.Event) {
-	if s := t.Send(e.Attempt, e.Send); s != nil {
-		t.finishSend(s, e.Status, e.Retryable)
+// sendEnding is what a send.finished says.
+type sendEnding struct {
+	status    events.Status
+	retryable bool
+	wait      time.Duration
+	receipt   string
+}
+
+func endingOf(e *events.Event) sendEnding {
+	return sendEnding{e.Status, e.Retryable || e.RetryAfter > 0, time.Duration(e.RetryAfter * float64(time.Second)), e.Receipt}
+}
+
+func (t *Turn) finishSend(s *Send, e sendEnding) {
+	if !s.takes(e.status) || e.status == "" {
 		return
 	}
-	s := &Send{
-		ID: e.Send, Kind: cmp.Or(e.Kind, events.KindText), To: cmp.Or(e.To, events.ToSource),
-		Final: e.Final, Text: e.Text, Started: t.Now,
-	}
-	s.Start = t.position
-	if e.Attempt == "" {
-		t.ownSends.add(s.ID, s)
-	} else {
-		s.Attempt = t.mentionAttempt(e)
-		s.Response = t.addCall(s.Attempt, e.Response)
-		s.Attempt.sends.add(s.ID, s)
-	}
-	if s.Text != "" {
-		t.texts = append(t.texts, positionedText{t.position, s.Text, false})
-	}
-	// A new send is judged against the turn as it was. So it counts for nothing
-	// more, and an ending that came with it waits, until its verdict follows.
-	t.delivery.unjudged = s
-	t.delivery.heldStatus, t.delivery.heldRetryable = e.Status, e.Retryable
-}
-
-// judge folds the verdict on a new send: a reason suppresses it.
-func (t *Turn) judge(s *Send, suppressed events.Reason) {
-	d := &t.delivery
-	d.unjudged, s.round = nil, d.round
-	if s.Suppressed = suppressed; suppressed == "" {
-		t.admit(s)
-	} else {
-		s.finish(t.position, "")
-	}
-	t.tallySend(s, +1)
-
-	switch {
-	case d.heldStatus != "" && s.takes(d.heldStatus):
-		t.finishSend(s, d.heldStatus, d.heldRetryable)
-	case suppressed == "":
-		t.stir(s.Attempt)
-	case !s.Own():
-		s.Attempt.LastSend = s
-		t.stir(s.Attempt)
-	}
-}
-
-// admit starts an allowed send. An own final or a notice carries out the
-// deliver or fallback that asked for one.
-func (t *Turn) admit(s *Send) {
-	t.delivery.inFlight = append(t.delivery.inFlight, s)
-	if s.IsFinal() {
-		t.delivery.pendingFinals = append(t.delivery.pendingFinals, s)
-	}
-	if d := t.Awaited; d != nil && (d.Kind == events.Deliver && s.Own() && s.IsFinal() || d.Kind == events.Fallback && s.IsNotice()) {
-		t.settle(d)
-	}
-}
-
-func (t *Turn) finishSend(s *Send, status events.Status, retryable bool) {
-	if !s.takes(status) || status == "" {
-		return
-	}
+	was := s.Status
 	t.tallySend(s, -1)
-	s.finish(t.position, status)
-	s.Retryable = retryable
+	s.finish(t.position, e.status)
+	s.Retryable = e.retryable || s.skipped() && slices.ContainsFunc(t.delivery.parts, part.pending)
 	t.tallySend(s, +1)
-
-	t.settleWhere(func(d *events.Decision) bool {
-		return d.Kind == events.Reconcile && d.Send == s.ID && d.Attempt == s.AttemptID()
-	})
-	t.noteEnding(s)
-	if !s.Own() {
-		s.Attempt.LastSend = s
-		if !s.Delivered() || s.To != events.ToSource || s.Kind == events.KindReaction && s.IsProgress() {
-			t.hear(News{Type: events.SendFinished, Status: status})
-		}
+	if s.IsDraft() {
+		s.receipt = cmp.Or(e.receipt, s.receipt)
 	}
-	t.stir(s.Attempt)
+
+	t.resolveWhere(func(d *events.Decision) bool {
+		return (d.Kind == events.Reconcile || d.Kind == events.Retract && s.Failed()) && d.Send == s.ID && d.Attempt == s.AttemptID()
+	})
+	if s.Delivered() {
+		t.findInDelivery(s)
+	} else if s.Failed() && s.To == events.ToSource && !s.IsDraft() || e.wait > 0 {
+		t.noteOutage(s, e.wait)
+	}
+	t.noteEnding(s, was)
+	if s.Own() {
+		t.noteOwnSend(s)
+		return
+	}
+	s.Attempt.LastSend = s
+	if s.To != events.ToSource || s.Kind == events.KindReaction && s.IsProgress() {
+		t.learn(News{Type: events.SendFinished, Status: e.status})
+	} else if !s.Delivered() {
+		t.noteNews(News{Type: events.SendFinished, Status: e.status})
+	}
+	t.noteLife(s.Attempt)
 }
 
 // tallySend adds a send to every count that it belongs in, or with -1 takes it
@@ -186,10 +193,7 @@ func (t *Turn) tallySend(s *Send, n int) {
 			t.work.effects += n
 		}
 	}
-	switch {
-	case s.IsNotice() && s.Open():
-		t.delivery.noticesInFlight += n
-	case s.IsNotice() && s.stands():
+	if s.IsNotice() && s.stands() && !s.Open() {
 		t.delivery.noticesDelivered += n
 	}
 }

@@ -1,16 +1,15 @@
 package projector
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/silence"
 )
 
 // SilenceToken is what a model writes when it has nothing to say.
-const SilenceToken = "NO_REPLY"
+const SilenceToken = silence.Token
 
 // Class says what a closing text means for the user.
 type Class uint8
@@ -22,63 +21,17 @@ const (
 	Visible              // there is something to show
 )
 
-const (
-	space    = `[\s\pZ]`
-	fence    = "(?:`{3,}|~{3,})" + ` ?[a-z0-9-]* *\r?\n`
-	wrapping = `[\s\pZ\pP<>~|` + "`" + `]*`
-)
-
-var onlyToken = regexp.MustCompile(`(?i)^(?:` + fence + `)?` + wrapping +
-	`(?:(?:` + SilenceToken + wrapping + `)+|action"` + space + `*:` + space + `*"` + SilenceToken + `"` + wrapping + `)$`)
-
 // Classify returns the class of a closing text and, if it is visible, what the
 // user is to see of it.
 func Classify(text string, expect events.Expect) (Class, string) {
-	trimmed := strings.TrimSpace(text)
-	switch {
-	case trimmed == "":
+	switch visible := silence.Visible(text, expect == events.ExpectOptional); {
+	case visible != "":
+		return Visible, visible
+	case strings.TrimSpace(text) == "":
 		return Empty, ""
-	case !strings.Contains(trimmed, "_"):
-		return Visible, text
-	case onlyToken.MatchString(trimmed):
-		return Silent, ""
-	}
-	rest := withoutToken(trimmed)
-	switch {
-	case rest == trimmed:
-		return Visible, text
-	case expect == events.ExpectOptional:
-		return Silent, ""
 	default:
-		return Visible, rest
+		return Silent, ""
 	}
-}
-
-// withoutToken removes the token where it is a signal and not a word of the
-// text: alone on the first or last line, or last after the end of a sentence.
-func withoutToken(text string) string {
-	for {
-		first, rest, _ := strings.Cut(text, "\n")
-		if rest == "" || strings.TrimSpace(first) != SilenceToken {
-			break
-		}
-		text = strings.TrimSpace(rest)
-	}
-	for {
-		rest, found := strings.CutSuffix(text, SilenceToken)
-		if !found || !endsLineOrSentence(rest) {
-			return text
-		}
-		text = strings.TrimSpace(rest)
-	}
-}
-
-// endsLineOrSentence wants a space after a full stop: Status.NO_REPLY is a name.
-func endsLineOrSentence(text string) bool {
-	words := strings.TrimRightFunc(text, unicode.IsSpace)
-	gap := text[len(words):]
-	last, _ := utf8.DecodeLastRuneInString(strings.TrimRight(words, `"'”’)*_`))
-	return strings.ContainsAny(gap, "\r\n") || strings.ContainsRune("。！？", last) || gap != "" && strings.ContainsRune(".!?…", last)
 }
 
 // Normalize returns the form in which texts are compared: trimmed, with each
@@ -97,9 +50,15 @@ func Normalize(text string) string {
 
 // Closing returns the class and visible part of the latest attempt's closing text.
 func (t *Turn) Closing() (Class, string) {
-	a := t.Latest
-	if a == nil || !a.Stopped(events.StopStop) && !a.Stopped(events.StopLength) && !a.Stopped(events.StopRefusal) {
+	if t.Latest == nil || t.Latest.Response == nil {
 		return Empty, ""
 	}
-	return Classify(a.Response.Text, t.Expect)
+	return t.closingOf(t.Latest.Response)
+}
+
+func (t *Turn) closingOf(r *Response) (Class, string) {
+	if r.Stop != events.StopStop && r.Stop != events.StopLength && r.Stop != events.StopRefusal {
+		return Empty, ""
+	}
+	return Classify(r.Text, t.Expect())
 }

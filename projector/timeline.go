@@ -144,7 +144,7 @@ func (t *Turn) sendSpan(s *Send) Span {
 		Lane: LaneSend, ID: s.ID, Attempt: s.AttemptID(), Start: s.Start, End: s.End,
 		Name: string(s.Kind), Result: string(s.Status), Text: s.Text,
 		To: s.To, Final: s.Final, Suppressed: s.Suppressed,
-		Seen: s.Delivered() && s.To == events.ToSource, Reply: t.Reply != nil && t.Reply.Send == s,
+		Seen: s.Delivered() && s.To == events.ToSource, Reply: t.Reply != nil && (t.Reply.Send == s || t.IsPart(s)),
 	}
 	if !s.Own() {
 		span.Response = s.Response.ID

@@ -14,7 +14,7 @@ type Tool struct {
 	Response *Response
 	Ending
 
-	terminal bool
+	terminal, detached bool
 }
 
 // takes reports whether a tool.finished with this status says anything new.
@@ -25,7 +25,7 @@ func (c *Tool) takes(status events.Status) bool {
 func (t *Turn) applyTool(a *Attempt, e *events.Event) {
 	c := a.tools.get(e.Call)
 	if c == nil {
-		c = &Tool{ID: e.Call, Name: e.Name, Effect: cmp.Or(e.Effect, events.EffectWrite), Attempt: a}
+		c = &Tool{ID: e.Call, Name: e.Name, Effect: cmp.Or(e.Effect, events.EffectWrite), Attempt: a, detached: e.Detached}
 		c.Start, c.Response = t.position, t.addCall(a, e.Response)
 		a.tools.add(c.ID, c)
 		t.tallyTool(c, +1)
@@ -33,6 +33,9 @@ func (t *Turn) applyTool(a *Attempt, e *events.Event) {
 	housekeeping := c.Effect == events.EffectHousekeeping
 	if e.Type == events.ToolFinished {
 		t.tallyTool(c, -1)
+		if c.detached = c.detached || e.Detached; c.owesReport() {
+			t.noteWorkEnded(events.Work{Attempt: a.ID, Call: c.ID, Name: c.Name, Status: e.Status})
+		}
 		c.finish(t.position, e.Status)
 		c.terminal = e.Terminal
 		t.tallyTool(c, +1)
@@ -41,7 +44,7 @@ func (t *Turn) applyTool(a *Attempt, e *events.Event) {
 		}
 	}
 	if !housekeeping || !c.Open() && c.Status != events.StatusOK {
-		t.hear(News{Type: e.Type, Name: c.Name, Status: c.Status})
+		t.learn(News{Type: e.Type, Name: c.Name, Status: c.Status})
 	}
 }
 
@@ -52,10 +55,15 @@ func (t *Turn) tallyTool(c *Tool, n int) {
 	if c.Open() {
 		c.Attempt.OpenTools += n
 	}
+	if c.owesReport() {
+		t.work.open += n
+	}
 	if c.Effect == events.EffectWrite && c.Status != events.StatusDeclined {
-		t.work.effects += n
+		t.work.writes += n
 	}
 }
+
+func (c *Tool) owesReport() bool { return c.Status == events.StatusBackground && !c.detached }
 
 func (c *Tool) role() Role {
 	ok := c.Status == events.StatusOK

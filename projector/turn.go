@@ -1,5 +1,5 @@
-// Package projector folds a turn's log into facts: its attempts and their
-// states, what is news and what is fresh, delivery, pending decisions and
+// Package projector folds a turn's log into facts: its phase, its attempts and
+// their states, what is news and what is fresh, delivery, pending decisions and
 // findings.
 //
 // The fold is pure, and it never decides. It reads no policy and no clock, so
@@ -18,82 +18,87 @@ import (
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/fsm"
 )
 
 // Turn is everything known about one turn. It is not safe for concurrent use.
 type Turn struct {
 	Key     events.Key
-	Expect  events.Expect
 	Mode    events.Mode
 	Chat    events.Chat
 	Runtime string
+	Address string
 	// Policy is the one recorded with the turn, kept here for settlement.
 	Policy *events.Policy
+	// Salt, which the caller may set, tells this turn's decision ids from those of
+	// a deleted turn that had the same key.
+	Salt string
+	// Phase says what the turn is waiting for.
+	Phase events.Phase
 
-	Started time.Time
-	// Now is the time of the last event.
-	Now time.Time
+	// Now is the time of the last event, and Opened that of the start or the latest revival.
+	Now, Opened time.Time
 	// Quiet is when anything last happened that restarts a timer, and QuietFrom
 	// the position of that event.
 	Quiet     time.Time
 	QuietFrom int
 
-	// Latest is the newest attempt that is not stale.
+	// Latest is the attempt that the turn follows: the newest, unless that was refused.
 	Latest *Attempt
-	// WillRetry is true while the runtime's promise to try again stands.
-	WillRetry bool
 	// News is the last thing that the model may have learned.
 	News News
+	// Steered is where the model was last given a new input, and Stopped where the user stopped the turn.
+	Steered, Stopped int
 
-	// Reply is the send that answered the turn, if any.
+	// Reply is set once all of the turn's answer has reached the user.
 	Reply *Reply
-	// LastNonFinal is, of the non-final text tool sends delivered to the source,
-	// the last one started.
-	LastNonFinal *Send
-	// FinalReaction and UnmarkedReaction are the freshest of each kind that the
-	// model delivered to the source.
-	FinalReaction, UnmarkedReaction *Send
-	// IdleNotice was delivered, and IdleFailure (an own final or notice) failed,
-	// with no attempt running and none started since. A resend answers a failure.
-	IdleNotice, IdleFailure *Send
-	// OwnFailures counts the runtime's own sends that failed.
-	OwnFailures int
+	// Unsent is the position of an answer that is written, and that no send is carrying.
+	Unsent int
+	// Channel is what the chat has taken and refused.
+	Channel Channel
 
-	// Awaited is the last deliver, fallback, finalize, continue or retry, until
-	// an attempt starts. Ignored is true once that has been alerted.
+	// Awaited is the pending deliver, fallback, finalize, continue, retry or
+	// follow_up. Ignored is true once the operator has been told that it waits.
 	Awaited *events.Decision
 	Ignored bool
+	// WillRetry is true while the runtime's promise to try again stands, and
+	// RerunRefused from the refusal of that try until another attempt starts.
+	WillRetry, RerunRefused bool
+	// Orphaned is true once the worker that should start the first attempt is lost.
+	Orphaned bool
 	// Spent counts against the policy's budgets.
 	Spent Budgets
-	// NeverStarted is true once the lack of an attempt has been alerted.
-	NeverStarted bool
-	// Close is the decision that closed the turn, and NewsAfterClose the position
-	// of the first news since.
-	Close          *events.Decision
-	NewsAfterClose int
+
+	// Closure is how the turn last closed, or nil. It stays while the turn is revived.
+	Closure *Closure
+	// Reporting is true while the turn is revived for a report, which it does not owe.
+	Reporting, imported bool
 
 	position   int
+	started    time.Time
+	expect     events.Expect
 	policyName string
 	labels     map[string]string
-	cancelled  int
+	starter    string // the worker that reported turn.started
 	activity   activity
-	imported   bool
 
-	attempts named[*Attempt]
-	ownSends named[*Send]
-	inputs   named[*Input]
-	waits    named[*Wait]
+	attempts  named[*Attempt]
+	ownSends  named[*Send]
+	inputs    named[*Input]
+	waits     named[*Wait]
+	openWaits []*Wait
 
-	openWaits int
-	work      work
-	delivery  delivery
-	texts     []positionedText
+	work     work
+	delivery delivery
+	texts    []positionedText
 
 	decisions []*events.Decision
 	pending   []*events.Decision
 	findings  []events.Finding
-	source    provenance
+	source    *provenance
 
+	// illegal is the first move that a machine refused.
+	illegal error
 	// onTransition is set only while a timeline is built.
 	onTransition func(Transition)
 }
@@ -104,26 +109,23 @@ type activity struct {
 }
 
 // New returns a turn with no events.
-func New(key events.Key) *Turn { return &Turn{Key: key} }
+func New(key events.Key) *Turn { return &Turn{Key: key, Phase: fsm.Turn.Initial} }
 
 // Len returns the position of the last event: 0 before turn.started.
 func (t *Turn) Len() int { return t.position }
 
-// Open reports whether the turn has yet to close.
-func (t *Turn) Open() bool { return t.Close == nil }
-
-// Outcome is empty while the turn is open.
-func (t *Turn) Outcome() events.Outcome {
-	if t.Open() {
-		return ""
+// Expect says whether the turn owes a reply now.
+func (t *Turn) Expect() events.Expect {
+	if t.Reporting {
+		return events.ExpectOptional
 	}
-	return t.Close.Outcome
+	return t.expect
 }
 
-// Live reports whether the turn needs timers: it is open, or a cancel is still
-// pending. Imported history does not.
+// Live reports whether the turn needs timers: it is open, or has a decision
+// that is to lapse. Imported history does not.
 func (t *Turn) Live() bool {
-	return t.Policy != nil && !t.imported && (t.Open() || t.PendingCancel() != nil)
+	return t.Policy != nil && !t.imported && (t.Open() || t.Pending(events.Cancel, events.Retract, events.FollowUp) != nil)
 }
 
 // Apply folds the next record of the turn's log. After an error the turn must be
@@ -140,7 +142,10 @@ func (t *Turn) Apply(r events.Record) error {
 	case r.Mark != nil:
 		err = t.applyMark(r.Mark)
 	}
-	if err != nil {
+	if err == nil && t.delivery.unjudged == nil {
+		t.trackPhase()
+	}
+	if err = cmp.Or(err, t.illegal); err != nil {
 		return fmt.Errorf("fold turn %q of session %q at event %d: %w", t.Key.Turn, t.Key.Session, t.position, err)
 	}
 	return nil
@@ -158,51 +163,54 @@ func (t *Turn) applyEvent(e *events.Event) error {
 		return fmt.Errorf("send %q has no verdict", t.delivery.unjudged.ID)
 	}
 	t.position, t.Now, t.imported = e.Position, e.At, false
-	t.source.note(e)
+	t.noteProvenance(e)
 
 	switch e.Type {
-	case events.Tick, events.WorkerLost:
-		return nil
+	case events.Tick:
 	case events.TurnStarted:
 		t.start(e)
 	case events.TurnCancelled:
-		t.cancelled = t.position
+		t.Stopped = t.position
+		t.withdrawAwaited()
 	case events.Activity:
 		t.activity = activity{t.position, e.Time}
+		t.noteLife(t.Latest)
+	case events.WorkerLost:
+		t.loseWorker(e.Worker)
 	case events.InputAdded, events.InputConsumed, events.InputRequeued:
 		t.applyInput(e)
 	case events.WaitStarted, events.WaitEnded:
 		t.applyWait(e)
 	case events.SendStarted, events.SendFinished:
 		t.applySend(e)
-		return nil
-	default:
+	case events.AttemptStarted, events.AttemptEnded, events.ResponseStarted, events.ResponseEnded, events.ToolStarted, events.ToolFinished:
 		t.applyToAttempt(e)
-		return nil
 	}
-	t.stir(nil)
 	return nil
 }
 
 func (t *Turn) start(e *events.Event) {
-	t.Expect = cmp.Or(e.Expect, events.ExpectRequired)
+	t.expect = cmp.Or(e.Expect, events.ExpectRequired)
 	t.Mode = cmp.Or(e.Mode, events.ModeAutomatic)
 	t.Chat = cmp.Or(e.Chat, events.ChatDirect)
-	t.Runtime, t.policyName, t.labels, t.Started = e.Runtime, e.Policy, e.Labels, e.At
+	t.Runtime, t.Address, t.starter, t.policyName, t.labels = e.Runtime, e.Address, e.Worker, e.Policy, e.Labels
+	t.started, t.Opened, t.Channel.LastWord = e.At, e.At, e.At
+	t.restartQuiet()
 }
 
-// stir restarts the quiet time and lets the machines follow the facts: that of
-// the attempt concerned, if any, and that of the latest.
-func (t *Turn) stir(a *Attempt) {
-	if a != nil && a.Stale {
+// noteLife restarts the quiet time and lets the machines follow the facts: that
+// of the attempt which showed life, if any did, and that of the latest.
+func (t *Turn) noteLife(a *Attempt) {
+	if a != nil && a.Refused {
 		return
 	}
 	t.restartQuiet()
-	if a != nil && a != t.Latest {
-		t.follow(a)
+	if a != nil {
+		a.Contested = time.Time{}
+		t.trackState(a)
 	}
-	if t.Latest != nil {
-		t.follow(t.Latest)
+	if t.Latest != nil && t.Latest != a {
+		t.trackState(t.Latest)
 	}
 }
 

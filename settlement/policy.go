@@ -16,14 +16,17 @@ import (
 // DefaultPolicy returns the built-in policy.
 func DefaultPolicy() events.Policy {
 	return events.Policy{
-		MaxFinalizers: 2, MaxContinues: 1, MaxRetries: 1, MaxUnasked: events.DefaultMaxUnasked, MaxSends: 8,
+		MaxFinalizers: 2, MaxContinues: 1, MaxRetries: 1, MaxUnasked: events.DefaultMaxUnasked, MaxSends: 500,
 		PromoteProgress: true, OnStall: events.OnStallAlert,
-		StallAfter: events.Duration(45 * time.Second),
-		ActLimit:   events.Duration(2 * time.Minute),
-		IdleLimit:  events.Duration(30 * time.Minute),
-		ToolLimit:  events.Duration(time.Hour),
-		WaitLimit:  events.Duration(24 * time.Hour),
-		TurnLimit:  events.Duration(48 * time.Hour),
+		StallAfter:      events.Duration(45 * time.Second),
+		StatusAfter:     events.Duration(5 * time.Minute),
+		ActLimit:        events.Duration(2 * time.Minute),
+		IdleLimit:       events.Duration(30 * time.Minute),
+		ToolLimit:       events.Duration(time.Hour),
+		WorkerToolLimit: events.Duration(6 * time.Hour),
+		ResendLimit:     events.Duration(2 * time.Hour),
+		WaitLimit:       events.Duration(24 * time.Hour),
+		TurnLimit:       events.Duration(48 * time.Hour),
 	}
 }
 
@@ -77,6 +80,7 @@ func ParsePolicies(text []byte) (*Policies, error) {
 	if err := check(&file.Policy); err != nil {
 		return nil, err
 	}
+	inheritToolLimit(&file.Policy, DefaultPolicy())
 	if kind := meta.Type("policies"); kind != "" && kind != "Hash" {
 		return nil, errors.New("policies: write each named policy as a [policies.NAME] table")
 	}
@@ -90,6 +94,7 @@ func ParsePolicies(text []byte) (*Policies, error) {
 		if err != nil {
 			return nil, fmt.Errorf("policy %q: %w", name, err)
 		}
+		inheritToolLimit(&policy, p.base)
 		p.named[name] = &policy
 	}
 	if unknown := meta.Undecoded(); len(unknown) > 0 {
@@ -102,6 +107,13 @@ func ParsePolicies(text []byte) (*Policies, error) {
 	return p, nil
 }
 
+// inheritToolLimit makes a tool_limit that is set alone hold for every attempt.
+func inheritToolLimit(p *events.Policy, base events.Policy) {
+	if p.ToolLimit != base.ToolLimit && p.WorkerToolLimit == base.WorkerToolLimit {
+		p.WorkerToolLimit = p.ToolLimit
+	}
+}
+
 type setting struct {
 	key   string
 	value any
@@ -110,10 +122,11 @@ type setting struct {
 func settings(p *events.Policy) []setting {
 	return []setting{
 		{"max_finalizers", p.MaxFinalizers}, {"max_continues", p.MaxContinues},
-		{"max_retries", p.MaxRetries}, {"max_sends", p.MaxSends},
+		{"max_retries", p.MaxRetries}, {"max_unasked", p.MaxUnasked}, {"max_sends", p.MaxSends},
 		{"promote_progress", p.PromoteProgress}, {"honor_silence", p.HonorSilence}, {"on_stall", &p.OnStall},
-		{"stall_after", p.StallAfter}, {"act_limit", p.ActLimit}, {"idle_limit", p.IdleLimit},
-		{"tool_limit", p.ToolLimit}, {"wait_limit", p.WaitLimit}, {"turn_limit", p.TurnLimit},
+		{"stall_after", p.StallAfter}, {"status_after", p.StatusAfter}, {"act_limit", p.ActLimit}, {"idle_limit", p.IdleLimit},
+		{"tool_limit", p.ToolLimit}, {"worker_tool_limit", p.WorkerToolLimit}, {"resend_limit", p.ResendLimit},
+		{"wait_limit", p.WaitLimit}, {"turn_limit", p.TurnLimit},
 	}
 }
 
@@ -127,7 +140,7 @@ func check(p *events.Policy) error {
 				err = errors.New("a budget cannot be negative")
 			}
 		case events.Duration:
-			if v <= 0 {
+			if v < 0 || v == 0 && s.key != "status_after" {
 				err = errors.New(`a limit must be longer than zero, such as "45s"`)
 			}
 		case *events.OnStall:

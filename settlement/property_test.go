@@ -47,8 +47,22 @@ func TestEveryTurnClosesOnce(t *testing.T) {
 		if n := count(v.Decisions, func(d events.Decision) bool { return d.Kind == events.Close }); n != 1 {
 			t.Errorf("%d closes", n)
 		}
-		if n := count(v.Decisions, func(d events.Decision) bool { return d.Pending && d.Kind != events.Requeue }); n > 0 || r.turn.Live() {
+		if n := count(v.Decisions, func(d events.Decision) bool { return d.Pending && d.Kind != events.Requeue }); n > 0 || r.turn.Live() || r.turn.Open() {
 			t.Errorf("%d decisions are pending for good", n)
+		}
+	})
+}
+
+func TestSomeRuleAlwaysSettlesATurn(t *testing.T) {
+	forAll(t, func(r *run, _ uint64) {
+		turn := projector.New(r.turn.Key)
+		for _, record := range r.log {
+			if record.Event != nil && turn.Phase == events.PhaseSettling {
+				t.Errorf("the turn was left settling at event %d", turn.Len())
+			}
+			if err := turn.Apply(record); err != nil {
+				t.Error(err)
+			}
 		}
 	})
 }
@@ -56,16 +70,22 @@ func TestEveryTurnClosesOnce(t *testing.T) {
 func TestBudgetsHold(t *testing.T) {
 	p := settlement.DefaultPolicy()
 	budgets := map[events.DecisionKind]int{events.Finalize: p.MaxFinalizers, events.Continue: p.MaxContinues, events.Retry: p.MaxRetries}
+	free := []events.Reason{events.ReasonResumed, events.ReasonSteered, events.ReasonWorkerLost, events.ReasonRestarted, events.ReasonWouldRepeat}
 	forAll(t, func(r *run, _ uint64) {
-		decisions := r.turn.View().Decisions
+		decisions, rounds := r.turn.View().Decisions, 1
+		for _, record := range r.log {
+			if record.Mark != nil && record.Mark.Kind == events.MarkRevive || record.Event != nil && record.Event.Type == events.InputConsumed {
+				rounds++
+			}
+		}
 		for kind, budget := range budgets {
-			if n := count(decisions, func(d events.Decision) bool { return d.Kind == kind && d.Reason != events.ReasonResumed }); n > budget {
+			if n := count(decisions, func(d events.Decision) bool { return d.Kind == kind && !slices.Contains(free, d.Reason) }); n > budget*rounds {
 				t.Errorf("%d of %s", n, kind)
 			}
 		}
 		stops := map[string]bool{}
 		for _, d := range decisions {
-			if d.Kind == events.Release || d.Kind == events.Cancel {
+			if d.Kind == events.Release || d.Kind == events.Cancel && r.turn.Attempt(d.Attempt).Start != d.Cause {
 				if stops[string(d.Kind)+d.Attempt] || stops[string(events.Cancel)+d.Attempt] {
 					t.Errorf("attempt %s got %s after it was stopped", d.Attempt, d.Kind)
 				}
@@ -102,7 +122,9 @@ func TestRepeatsChangeNothing(t *testing.T) {
 			}
 			i := rng.IntN(len(said))
 			again := said[i]
-			again.At = e.At
+			if again.At = e.At; again.Type.ByService() { // A worker can be lost twice.
+				continue
+			}
 			if answer := r.at(again); again.Type != events.Activity && !sameAnswer(answer, answers[i]) {
 				t.Errorf("%+v was answered %+v, and at first %+v", again, answer, answers[i])
 			}
@@ -113,7 +135,10 @@ func TestRepeatsChangeNothing(t *testing.T) {
 	})
 }
 
+// sameAnswer leaves out the cancel that every event of a cancelled attempt is reminded of.
 func sameAnswer(a, b events.Answer) bool {
+	isCancel := func(d events.Decision) bool { return d.Kind == events.Cancel }
+	a.Decisions, b.Decisions = slices.DeleteFunc(slices.Clone(a.Decisions), isCancel), slices.DeleteFunc(slices.Clone(b.Decisions), isCancel)
 	return slices.Equal(a.Granted, b.Granted) &&
 		slices.EqualFunc(a.Decisions, b.Decisions, func(a, b events.Decision) bool { return a.ID == b.ID })
 }
@@ -153,7 +178,8 @@ func TestOneReplyAndOneNoticeAreGranted(t *testing.T) {
 		for _, record := range r.log {
 			if m := record.Mark; m != nil && m.Kind == events.MarkAllow {
 				send := turn.Send(m.Attempt, m.Send)
-				if send.IsFinal() && turn.Delivery() != events.DeliveryMissing && (send.Own() || send.Response.Calls[projector.FinalSend]+send.Response.Calls[projector.Ordinary]+send.Response.Calls[projector.Neutral] == 0) {
+				further := turn.HasSibling(send) || turn.FillsPart(send) || turn.Outdated(send) || m.Reason == events.ReasonPiece || turn.Resendable()
+				if send.IsFinal() && turn.Delivery() != events.DeliveryMissing && !further {
 					t.Errorf("final %s was granted with delivery %s", send.ID, turn.Delivery())
 				}
 				if send.IsNotice() && (turn.NoticeStands() || turn.Reply != nil) {
@@ -184,7 +210,8 @@ func TestEveryDecisionExplainsItself(t *testing.T) {
 	})
 	// The properties say little about a rule that no history reaches.
 	for _, reason := range events.Reason("").Values() {
-		if !reached[reason] {
+		// Only log format 1 has superseded, only a mark has piece, and rest takes a careful runtime.
+		if !reached[reason] && !slices.Contains([]events.Reason{events.ReasonSuperseded, events.ReasonPiece, events.ReasonRest}, reason) {
 			t.Errorf("no generated history gave the reason %s", reason)
 		}
 	}

@@ -24,24 +24,32 @@ func (s *step) affords(kind events.DecisionKind) bool {
 	}
 }
 
+func (s *step) affordsUnasked() bool { return s.Spent.Unasked < s.Policy.MaxUnasked }
+
 func (s *step) runAgain(d events.Decision) bool {
-	d.Evidence = append(d.Evidence, s.Latest.End)
-	if r := s.Latest.Response; r != nil {
-		d.Evidence = append(d.Evidence, r.End)
+	if a := s.Latest; a != nil {
+		if d.Evidence = append(d.Evidence, a.End); a.Response != nil {
+			d.Evidence = append(d.Evidence, a.Response.End)
+		}
 	}
-	if d.Kind != events.Retry {
-		d.SentFrom = s.toldSoFar()
+	d.Replaces = s.lastDraft()
+	if d.Kind == events.Retry {
+		return s.decide(d)
 	}
-	if d.WhyNot == "" && d.Reason != events.ReasonResumed && d.Kind != events.Retry {
+	d.SentFrom, d.Work = s.toldSoFar(), latest(s.OpenCalls())
+	if d.WhyNot == "" && (d.Reason == events.ReasonNoAnswer || d.Reason == events.ReasonEndedEarly) {
 		why, evidence := s.whyNotPromoted()
 		d.WhyNot, d.Evidence = why, append(d.Evidence, evidence...)
 	}
-	s.decide(d)
-	return true
+	return s.decide(d)
 }
 
-// maxSent bounds how many earlier texts a decision carries.
-const maxSent = 64
+// maxListed bounds how many earlier texts, and how many calls, a decision carries.
+const maxListed = 64
+
+func latest(work []events.Work) []events.Work {
+	return slices.Clone(work[max(len(work)-maxListed, 0):])
+}
 
 // toldSoFar returns where the texts that the user has were sent: the latest of
 // them, as many as keep the decision within one message.
@@ -49,7 +57,7 @@ func (s *step) toldSoFar() []int {
 	var positions []int
 	room := events.MaxTextBytes
 	for _, send := range slices.Backward(s.Told()) {
-		if room -= len(send.Text); room < 0 || len(positions) == maxSent {
+		if room -= len(send.Text); room < 0 || len(positions) == maxListed {
 			break
 		}
 		positions = append(positions, send.Start)
@@ -58,29 +66,24 @@ func (s *step) toldSoFar() []int {
 	return positions
 }
 
-func (s *step) deliverClosingText(d events.Decision) bool {
-	d.TextFrom = s.Latest.Response.End
-	d.Evidence = append(d.Evidence, d.TextFrom, s.Latest.End)
-	s.decide(d)
-	return true
-}
-
 // fallBack asks for a notice, unless the user has had one.
 func (s *step) fallBack(d events.Decision) bool {
-	if s.NoticeDelivered() {
+	switch {
+	case s.deliverUnsent():
+		return true
+	case s.NoticeDelivered():
 		return s.closeNotified(d.Evidence...)
+	default:
+		return s.askToSend(d)
 	}
-	d.Kind = events.Fallback
-	s.decide(d)
-	return true
 }
 
 // giveUp ends a turn that failed: with a notice if a reply was owed.
 func (s *step) giveUp(what, whyNot string, evidence int) bool {
-	if s.Expect == events.ExpectOptional {
+	if s.Expect() == events.ExpectOptional {
 		d := because(events.Close, events.ReasonFailed, what+", and no reply was owed, so only the operator is told.", evidence)
 		d.WhyNot = whyNot
-		return s.closeWith(events.OutcomeUnanswered, d)
+		return s.deliverUnsent() || s.closeWith(events.OutcomeUnanswered, d)
 	}
 	d := because(events.Fallback, events.ReasonFailed, what+", so the user is to get a notice.", evidence)
 	d.WhyNot = whyNot

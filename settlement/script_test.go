@@ -83,9 +83,10 @@ var (
 	optional  = events.Event{Expect: events.ExpectOptional}
 )
 
+// given leaves out the status line, which would come before every long timer.
 func given(t *testing.T, start events.Event, lines ...line) *run {
 	t.Helper()
-	return givenPolicy(t, "", start, lines...)
+	return givenPolicy(t, `status_after = "0s"`, start, lines...)
 }
 
 func givenPolicy(t *testing.T, policy string, start events.Event, lines ...line) *run {

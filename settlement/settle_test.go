@@ -42,7 +42,7 @@ func TestDeliverCarriesTheTextWithoutTheToken(t *testing.T) {
 }
 
 func TestResendsBackOffAndRunOut(t *testing.T) {
-	r := given(t, automatic, stop("Done."))
+	r := givenPolicy(t, "max_sends = 8", automatic, stop("Done."))
 	for _, seconds := range []time.Duration{2, 4, 8, 16, 32, 60, 60} {
 		d := r.when(own(final("", events.StatusFailed))).then("deliver:resend").lastDecision()
 		if d.After.Sub(d.Time) != seconds*time.Second || d.Send != r.last || d.Text != "Done." {
@@ -61,7 +61,7 @@ func TestAnUnsureFinalIsResentOnlyOnceItHasFailed(t *testing.T) {
 }
 
 func TestAnUnsureNoticeCountsAsDelivered(t *testing.T) {
-	given(t, automatic, end(events.StatusError)).when(notice(events.StatusUnknown)).then("close:notified/notice")
+	given(t, automatic, end(events.StatusError)).when(notice(events.StatusUnknown)).then("alert:send_unknown close:notified/notice")
 	given(t, automatic, end(events.StatusError)).when(notice(events.StatusFailed)).then("fallback:resend")
 }
 

@@ -4,6 +4,9 @@
 // It is pure. It sees time only in events, and it changes a turn only by folding
 // the records that it returns. So the same events under the same policy always
 // give the same decisions, and folding those records again gives the same turn.
+//
+// Each decision comes from a named row of one of the lists in rule.go and
+// timer.go, and docs/rules.md explains the rows in the same order.
 package settlement
 
 import (
@@ -16,12 +19,16 @@ import (
 // Step folds one valid event into a turn and decides what follows. It appends to
 // log the event, then the marks and decisions that it caused.
 //
-// The caller sets e.At. Step sets e.Position, and keeps e.At from going
-// backwards. A repeat appends nothing and gets its original's position.
+// The caller sets e.At. Step sets e.Position and e.Refused, and keeps e.At from
+// going backwards. A repeat appends nothing and gets its original's position.
 //
 // An [*events.Error] is a refusal, and nothing has changed. After any other
 // error the turn must be thrown away.
 func Step(t *projector.Turn, e *events.Event, policies *Policies, log []events.Record) ([]events.Record, error) {
+	return rules.step(t, e, policies, log)
+}
+
+func (b *rulebook) step(t *projector.Turn, e *events.Event, policies *Policies, log []events.Record) ([]events.Record, error) {
 	if position, repeat := t.Repeats(e); repeat {
 		e.Position = position
 		return log, nil
@@ -41,7 +48,9 @@ func Step(t *projector.Turn, e *events.Event, policies *Policies, log []events.R
 		e.At = t.Now
 	}
 
-	s := step{Turn: t, event: e, log: log}
+	// An attempt is judged against the turn as it was, and its event carries the verdict.
+	s := step{Turn: t, book: b, event: e, log: log}
+	e.Refused = e.Attempt != "" && t.Attempt(e.Attempt) == nil && s.first(b.admission)
 	s.record(events.Record{Event: e})
 	if policy != nil {
 		s.mark(events.Mark{Kind: events.MarkPolicy, Policy: policy})
@@ -64,43 +73,48 @@ func UnknownTurn(key events.Key) *events.Error {
 // sees what the rules before it did.
 type step struct {
 	*projector.Turn
+	book  *rulebook
 	event *events.Event
-	log   []events.Record
-	err   error
+	// attempt and send are those that the event names, if it names any.
+	attempt *projector.Attempt
+	send    *projector.Send
+	// rule names the row in hand.
+	rule string
+	// refusal is the cancel of a new attempt, until its event has been folded.
+	refusal *events.Decision
+
+	log []events.Record
+	err error
 }
 
 func (s *step) react() {
 	e := s.event
 	if e.Attempt != "" {
-		if a := s.Attempt(e.Attempt); a != nil && a.Start == e.Position {
-			s.admit(a)
-		}
+		s.attempt = s.Attempt(e.Attempt)
+		s.refuseAttempt()
+		s.first(s.book.adoption)
 	}
-	switch e.Type {
-	case events.SendStarted, events.SendFinished:
-		send := s.Send(e.Attempt, e.Send)
-		if send.Start == e.Position {
-			s.judge(send)
-		}
-		s.reconcile(send)
-	case events.TurnCancelled:
-		if s.Open() {
-			s.stopByUser()
-		}
-	case events.InputAdded:
-		if !s.Open() && s.Outcome() != events.OutcomeCancelled {
-			s.requeue(e.Input, e.Position)
-		}
-	case events.Tick:
+	if e.Send != "" {
+		s.send = s.Send(e.Attempt, e.Send)
+		s.judge()
+	}
+	if e.Type == events.Tick {
 		s.fire()
+	}
+	if !s.Open() {
+		s.first(s.book.revival)
+	}
+	s.each(s.book.reactions)
+
+	switch s.Phase {
+	case events.PhaseRunning:
+		s.first(s.book.release)
+	case events.PhaseSettling:
+		s.first(s.book.settlement)
 	default:
 	}
-	switch {
-	case !s.Open():
-	case s.Running():
-		s.release()
-	case !s.Sending():
-		s.settle()
+	if !s.Open() {
+		s.each(s.book.afterClose)
 	}
 }
 
@@ -111,25 +125,27 @@ func (s *step) record(r events.Record) {
 	}
 }
 
-func (s *step) mark(m events.Mark) {
+func (s *step) mark(m events.Mark) bool {
 	m.Session, m.Turn, m.Time = s.Key.Session, s.Key.Turn, s.Now
 	s.record(events.Record{Mark: &m})
+	return true
 }
 
-func (s *step) markSend(kind events.MarkKind, send *projector.Send, reason events.Reason) {
-	s.mark(events.Mark{Kind: kind, Attempt: send.AttemptID(), Send: send.ID, Reason: reason})
+func (s *step) markSend(kind events.MarkKind, send *projector.Send, reason events.Reason) bool {
+	return s.mark(events.Mark{Kind: kind, Attempt: send.AttemptID(), Send: send.ID, Reason: reason})
 }
 
 // decide logs a decision. The event in hand is always part of its evidence, and
 // positions of things that never happened are dropped.
-func (s *step) decide(d events.Decision) {
+func (s *step) decide(d events.Decision) bool {
 	d.Session, d.Turn, d.Runtime, d.Time, d.Cause = s.Key.Session, s.Key.Turn, s.Runtime, s.Now, s.Len()
-	d.Number = s.Decided() + 1
-	d.ID = events.DecisionID(s.Key, d.Number)
+	d.Number, d.Rule = s.Decided()+1, s.rule
+	d.ID = events.DecisionID(events.Key{Session: s.Key.Session, Turn: s.Key.Turn + s.Salt}, d.Number)
 	d.Evidence = slices.DeleteFunc(append(d.Evidence, d.Cause), func(position int) bool { return position == 0 })
 	slices.Sort(d.Evidence)
 	d.Evidence = slices.Compact(d.Evidence)
 	s.record(events.Record{Decision: &d})
+	return true
 }
 
 // because starts a decision.

@@ -11,163 +11,158 @@ import (
 // Deadline returns when the turn next needs a tick, if it needs one. A tick
 // fires one timer, so ask again after stepping it.
 func Deadline(t *projector.Turn) (time.Time, bool) {
-	if !t.Live() {
-		return time.Time{}, false
-	}
-	return nextTimer(t).due, true
+	next, c := rules.nextTimer(t)
+	return c.due(), next != nil
 }
 
+// timer is one deadline.
 type timer struct {
-	name  events.Timer
+	name events.Timer
+	// phase is the one in which it runs. With none, it runs while the turn is open.
+	phase events.Phase
+	// clock returns the zero countdown if the timer is not running.
+	clock func(*projector.Turn) countdown
+	// fire does what the timer's mark does not do by itself, if anything.
+	fire func(*step, alarm)
+}
+
+type countdown struct {
+	from  time.Time
 	limit events.Duration
-	due   time.Time
+	// attempt and send are what it concerns, for the mark.
+	attempt string
+	send    *projector.Send
 }
 
-// arm offers a deadline. The earliest wins, and on a tie the one offered first.
-func (next *timer) arm(name events.Timer, from time.Time, limit events.Duration) {
-	if due := from.Add(time.Duration(limit)); next.name == "" || due.Before(next.due) {
-		*next = timer{name, limit, due}
-	}
+func (c countdown) due() time.Time { return c.from.Add(time.Duration(c.limit)) }
+
+// alarm is a countdown that has run out.
+type alarm struct {
+	countdown
+	// since is the event that the quiet began at, and quiet says so in words.
+	since int
+	quiet string
 }
 
-// nextTimer finds the earliest deadline of a live turn.
-func nextTimer(t *projector.Turn) (next timer) {
-	p := t.Policy
-	if !t.Open() {
-		from := t.Close.Time
-		if cancelled := t.PendingCancel().Time; cancelled.After(from) {
-			from = cancelled
-		}
-		next.arm(events.TimerCancelLapsed, from, p.ActLimit)
-		return next
-	}
-	if send := t.OldestInFlight(); send != nil {
-		next.arm(events.TimerSendOverdue, send.Started, p.ActLimit)
-	}
-	next.arm(events.TimerTurnExpired, t.Started, p.TurnLimit)
-	switch {
-	case t.Running():
-		next.armAttempt(t)
-	case !t.Sending():
-		next.armSettlement(t)
-	}
-	return next
+// timers: the earliest deadline fires, and on a tie the upper row.
+var timers = []timer{
+	{events.TimerSendOverdue, "", sendInFlight, nil},
+	{events.TimerTurnExpired, "", sinceOpening, expire},
+	{events.TimerStopOverdue, events.PhaseRunning, whileStopping, endUnreported},
+	{events.TimerRestart, events.PhaseRunning, whileContested, restart},
+	{events.TimerWaitExpired, events.PhaseRunning, whileWaiting, cancelFor(events.ReasonWaitExpired, "A wait stayed open with nothing happening ")},
+	{events.TimerToolOverdue, events.PhaseRunning, whileWorking, cancelFor(events.ReasonToolTimeout, "A call stayed open with nothing happening ")},
+	{events.TimerEndOverdue, events.PhaseRunning, whileAnswered, endAnswered},
+	{events.TimerStall, events.PhaseRunning, afterProgress, stall},
+	{events.TimerIdle, events.PhaseRunning, whileThinking, cancelFor(events.ReasonIdle, "The attempt showed no sign of life ")},
+	{events.TimerPartOverdue, events.PhaseSending, betweenParts, nil},
+	{events.TimerReconcileOverdue, events.PhaseReconciling, toAct, closeUnknown},
+	{events.TimerDecisionIgnored, "", whileAwaited, alertIgnored},
+	{events.TimerRecoveryStale, events.PhaseRecovering, whileIgnored, abandonRecovery},
+	{events.TimerRetryOverdue, events.PhaseRetrying, toAct, nil},
+	{events.TimerYieldExpired, events.PhaseYielded, forWaits, nil},
+	{events.TimerNeverStarted, "", beforeFirstAttempt, neverStarted},
+	{events.TimerStatus, "", sinceLastWord, askForStatus},
+	{events.TimerCancelLapsed, events.PhaseClosed, cancelPending, nil},
+	{events.TimerDecisionLapsed, events.PhaseClosed, decisionPending, nil},
 }
 
-// armAttempt sets the one deadline of the running attempt's state.
-func (next *timer) armAttempt(t *projector.Turn) {
-	switch p := t.Policy; t.Latest.State {
-	case events.StateReleased, events.StateCancelled:
-		next.arm(events.TimerStopOverdue, t.Quiet, p.ActLimit)
-	case events.StateWaiting:
-		next.arm(events.TimerWaitExpired, t.Quiet, p.WaitLimit)
-	case events.StateWorking:
-		next.arm(events.TimerToolOverdue, t.Quiet, p.ToolLimit)
-	case events.StateAnswered:
-		next.arm(events.TimerEndOverdue, t.Quiet, p.ActLimit)
-	default:
-		if send := t.Latest.TrailingProgress(); send != nil && !send.StallAlerted && t.Delivery() == events.DeliveryMissing {
-			next.arm(events.TimerStall, t.Quiet, p.StallAfter)
-		} else {
-			next.arm(events.TimerIdle, t.Quiet, p.IdleLimit)
+func (b *rulebook) nextTimer(t *projector.Turn) (next *timer, earliest countdown) {
+	if !t.Live() {
+		return nil, countdown{}
+	}
+	for i := range b.timers {
+		row := &b.timers[i]
+		if row.phase != t.Phase && (row.phase != "" || !t.Open()) {
+			continue
+		}
+		if c := row.clock(t); c.limit > 0 && (next == nil || c.due().Before(earliest.due())) {
+			next, earliest = row, c
 		}
 	}
-}
-
-// armSettlement sets the deadlines of whatever settlement is waiting for.
-func (next *timer) armSettlement(t *projector.Turn) {
-	switch p, d := t.Policy, t.Awaited; {
-	case t.Delivery() == events.DeliveryPending:
-		next.arm(events.TimerReconcileOverdue, t.Quiet, p.ActLimit)
-	case d != nil || t.WillRetry:
-		if d != nil && !t.Ignored {
-			next.arm(events.TimerDecisionIgnored, t.Quiet, p.ActLimit)
-		} else if d != nil && d.Kind != events.Deliver && d.Kind != events.Fallback {
-			next.arm(events.TimerRecoveryStale, t.Quiet, p.IdleLimit)
-		}
-		if t.WillRetry {
-			next.arm(events.TimerRetryOverdue, t.Quiet, p.ActLimit)
-		}
-	case t.Latest != nil:
-		next.arm(events.TimerYieldExpired, t.Quiet, p.WaitLimit)
-	case !t.NeverStarted:
-		next.arm(events.TimerNeverStarted, t.Quiet, p.IdleLimit)
-	}
+	return next, earliest
 }
 
 // fire carries out the earliest timer, if the tick has reached it.
 func (s *step) fire() {
-	if !s.Live() {
-		return
-	}
-	next := nextTimer(s.Turn)
-	if next.due.After(s.Now) {
+	next, c := s.book.nextTimer(s.Turn)
+	if next == nil || c.due().After(s.Now) {
 		return
 	}
 	// The mark may restart the quiet time, so read where it began first.
-	since, a := s.QuietFrom, s.Latest
-	quiet := fmt.Sprintf("for %s after event %d", brief(next.limit), since)
-	send := s.markTimer(next.name)
-
-	switch next.name {
-	case events.TimerSendOverdue:
-		s.reconcile(send)
-	case events.TimerTurnExpired:
-		s.cancel(a, events.ReasonExpired, fmt.Sprintf("The turn has been open for %s, which is its limit.", brief(next.limit)), 1)
-		s.closeAtOnce(events.OutcomeUnanswered, events.ReasonExpired, fmt.Sprintf("The turn had no reply within its limit of %s.", brief(next.limit)))
-	case events.TimerStopOverdue:
-		if a.State == events.StateReleased {
-			s.countAsEnded(a, events.StatusOK)
-		} else {
-			s.countAsEnded(a, events.StatusTimeout)
-		}
-	case events.TimerWaitExpired:
-		s.cancel(a, events.ReasonWaitExpired, "A wait stayed open with nothing happening "+quiet+".", since)
-	case events.TimerToolOverdue:
-		s.cancel(a, events.ReasonToolTimeout, "A call stayed open with nothing happening "+quiet+".", since)
-	case events.TimerEndOverdue:
-		s.cancel(a, events.ReasonNoEnd, "The model stopped, but the attempt did not end "+quiet+".", a.Response.End, since)
-		s.countAsEnded(a, events.StatusOK)
-	case events.TimerStall:
-		d := because(events.Alert, events.ReasonStalled,
-			fmt.Sprintf("The user was told at event %d that more is coming, and nothing happened %s.", send.Start, quiet), send.Start, since)
-		d.Attempt = a.ID
-		s.decide(d)
-		if s.Policy.OnStall == events.OnStallResume {
-			s.cancel(a, events.ReasonStalled, "The attempt stalled, and the policy says to resume it.", since)
-		}
-	case events.TimerIdle:
-		s.cancel(a, events.ReasonIdle, "The model showed no sign of life "+quiet+".", since)
-	case events.TimerReconcileOverdue:
-		s.close(events.OutcomeUnknown, events.ReasonSendUnknown, "Nobody said whether the reply arrived "+quiet+".", s.PendingFinals()[0].Start, since)
-	case events.TimerDecisionIgnored:
-		s.decide(because(events.Alert, events.ReasonDecisionIgnored,
-			fmt.Sprintf("The runtime did not carry out decision %d (%s) %s.", s.Awaited.Number, s.Awaited.Kind, quiet), s.Awaited.Cause, since))
-	case events.TimerRecoveryStale:
-		s.giveUp(fmt.Sprintf("No attempt carried out decision %d %s", s.Awaited.Number, quiet), "not awaited longer: the user has moved on", s.Awaited.Cause)
-	case events.TimerNeverStarted:
-		s.decide(because(events.Alert, events.ReasonNeverStarted, "No attempt started "+quiet+".", since))
-	default: // The mark has done it all, and settlement looks again.
+	a := alarm{c, s.QuietFrom, fmt.Sprintf("for %s after event %d", brief(c.limit), s.QuietFrom)}
+	m := events.Mark{Kind: events.MarkTimer, Timer: next.name, Attempt: c.attempt}
+	if c.send != nil {
+		m.Attempt, m.Send = c.send.AttemptID(), c.send.ID
+	}
+	s.rule = string(next.name)
+	if s.mark(m); s.err == nil && next.fire != nil {
+		next.fire(s, a)
 	}
 }
 
-// markTimer logs which timer fired, and returns the send that it concerns.
-func (s *step) markTimer(name events.Timer) (send *projector.Send) {
-	m := events.Mark{Kind: events.MarkTimer, Timer: name}
-	switch name {
-	case events.TimerSendOverdue:
-		send = s.OldestInFlight()
-	case events.TimerStall:
-		send = s.Latest.TrailingProgress()
-	case events.TimerCancelLapsed:
-		m.Attempt = s.PendingCancel().Attempt
-	default:
+func cancelFor(reason events.Reason, explanation string) func(*step, alarm) {
+	return func(s *step, a alarm) { s.cancel(s.Latest, reason, explanation+a.quiet+".", a.since) }
+}
+
+func expire(s *step, a alarm) {
+	s.cancel(s.Latest, events.ReasonExpired, fmt.Sprintf("The turn has been open for %s, which is its limit.", brief(a.limit)), 1)
+	s.closeAtOnce(events.OutcomeUnanswered, events.ReasonExpired, fmt.Sprintf("The turn had no reply within its limit of %s.", brief(a.limit)))
+}
+
+func endUnreported(s *step, _ alarm) {
+	status := events.StatusTimeout
+	if s.Latest.State == events.StateReleased {
+		status = events.StatusOK
 	}
-	if send != nil {
-		m.Attempt, m.Send = send.AttemptID(), send.ID
+	s.countAsEnded(s.Latest, status, "")
+}
+
+func restart(s *step, a alarm) {
+	s.loseAttempt(events.ReasonRestarted,
+		fmt.Sprintf("The attempt showed no life for %s after a second start, so its runtime has restarted.", brief(a.limit)))
+}
+
+func endAnswered(s *step, a alarm) {
+	s.cancel(s.Latest, events.ReasonNoEnd, "The model stopped, but the attempt did not end "+a.quiet+".", s.Latest.Response.End, a.since)
+	s.countAsEnded(s.Latest, events.StatusOK, "")
+}
+
+func stall(s *step, a alarm) {
+	d := because(events.Alert, events.ReasonStalled,
+		fmt.Sprintf("The user was told at event %d that more is coming, and nothing happened %s.", a.send.Start, a.quiet), a.send.Start, a.since)
+	d.Attempt = s.Latest.ID
+	if s.decide(d); s.Policy.OnStall == events.OnStallResume {
+		s.cancel(s.Latest, events.ReasonStalled, "The attempt stalled, and the policy says to resume it.", a.since)
 	}
-	s.mark(m)
-	return send
+}
+
+func closeUnknown(s *step, a alarm) {
+	s.close(events.OutcomeUnknown, events.ReasonSendUnknown, "Nobody said whether the reply arrived "+a.quiet+".", s.PendingFinal().Start, a.since)
+}
+
+func alertIgnored(s *step, a alarm) {
+	s.decide(because(events.Alert, events.ReasonDecisionIgnored,
+		fmt.Sprintf("The runtime did not carry out decision %d (%s) %s.", s.Awaited.Number, s.Awaited.Kind, a.quiet), s.Awaited.Cause, a.since))
+}
+
+func abandonRecovery(s *step, a alarm) {
+	s.giveUp(fmt.Sprintf("No attempt carried out decision %d %s", s.Awaited.Number, a.quiet), "not awaited longer: the user has moved on", s.Awaited.Cause)
+}
+
+func neverStarted(s *step, a alarm) {
+	what := "No attempt started " + a.quiet
+	s.decide(because(events.Alert, events.ReasonNeverStarted, what+".", a.since))
+	if s.Expect() == events.ExpectOptional {
+		s.close(events.OutcomeSilent, events.ReasonNotOwed, what+", and no reply was owed.", 1)
+	} else if s.Queued() || !s.recover(because(events.Retry, events.ReasonNeverStarted, what+", so the input is to run now.", 1)) {
+		s.giveUp(what, "not run: the turn is still queued, or max_retries is spent", 1)
+	}
+}
+
+func askForStatus(s *step, a alarm) {
+	s.askToSend(because(events.StatusLine, events.ReasonQuiet,
+		fmt.Sprintf("The user has heard nothing for %s, and is to be told that the work goes on.", brief(a.limit))))
 }
 
 // brief writes a limit as a policy file would: 2m, not 2m0s.

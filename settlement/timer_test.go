@@ -60,9 +60,9 @@ func TestAYieldEndsWhenItsWaitRunsOut(t *testing.T) {
 }
 
 func TestTheTurnLimitKeepsAReply(t *testing.T) {
-	const policy = `turn_limit = "10m"`
-	givenPolicy(t, policy, automatic).firesAfter(10*time.Minute, "cancel:expired close:unanswered/expired")
-	givenPolicy(t, policy, automatic, own(final("Done.", events.StatusDelivered))).firesAfter(10*time.Minute, "cancel:expired close:delivered/final")
+	const policy = `turn_limit = "4m"`
+	givenPolicy(t, policy, automatic).firesAfter(4*time.Minute, "cancel:expired close:unanswered/expired")
+	givenPolicy(t, policy, automatic, own(final("Done.", events.StatusDelivered))).firesAfter(4*time.Minute, "cancel:expired close:delivered/final")
 }
 
 func TestACancelOutlivesTheCloseForAWhile(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 // They name events and tools, and never quote a message.
 
 func (s *step) whyNotPromoted() (why string, evidence []int) {
-	send := s.LastNonFinal
+	send := s.Channel.LastNonFinal
 	if send == nil {
 		return "not promoted: the model delivered no progress message to the user", nil
 	}

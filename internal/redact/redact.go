@@ -1,9 +1,9 @@
 // Package redact makes a log safe to share, and keeps its verdicts.
 //
-// Texts, ids and labels become keyed digests, so that equal ones stay equal and
-// none can be guessed. Errors, receipts and free-form meta are dropped. What
-// stays is the order and times of events, and the names of runtimes, models,
-// tools and policies.
+// It builds each record anew from what is allowed, so a field that is added
+// later stays out until it is named. Texts, ids and labels become keyed digests,
+// so that equal ones stay equal and none can be guessed. What stays is the order
+// and times of events, and the names of runtimes, models, tools and policies.
 package redact
 
 import (
@@ -28,68 +28,67 @@ func New() *Redactor { return &Redactor{key: []byte(rand.Text())} }
 func (x *Redactor) Record(r events.Record) events.Record {
 	switch {
 	case r.Event != nil:
-		return events.Record{Event: x.event(*r.Event)}
+		e := r.Event.Redacted(x.digest, x.text)
+		if r.Event.Provenance().Inferred {
+			e.Meta = events.Provenance{Inferred: true}.Meta()
+		}
+		return events.Record{Event: e}
 	case r.Decision != nil:
-		d := r.Decision.Logged()
-		x.ids(&d.Session, &d.Turn, &d.Attempt, &d.Send, &d.Input)
-		d.ID = events.DecisionID(d.Key(), d.Number)
-		return events.Record{Decision: d}
+		return events.Record{Decision: x.decision(r.Decision)}
 	default:
-		m := *r.Mark
-		x.ids(&m.Session, &m.Turn, &m.Attempt, &m.Send)
-		return events.Record{Mark: &m}
+		m := r.Mark
+		return events.Record{Mark: &events.Mark{
+			Session: x.digest(m.Session), Turn: x.digest(m.Turn), Attempt: x.digest(m.Attempt), Send: x.digest(m.Send),
+			Kind: m.Kind, Time: m.Time, Reason: m.Reason, Timer: m.Timer, Status: m.Status, Outcome: m.Outcome, Policy: m.Policy,
+		}}
 	}
 }
 
-func (x *Redactor) event(e events.Event) *events.Event {
-	x.ids(&e.Session, &e.Turn, &e.Input, &e.Attempt, &e.Response, &e.Call, &e.Send, &e.Wait)
-	e.Text, e.Error, e.Receipt = x.text(e.Text), "", ""
-
-	inferred := e.Provenance().Inferred
-	if e.Meta = nil; inferred {
-		e.Meta = events.Provenance{Inferred: true}.Meta()
+func (x *Redactor) decision(d *events.Decision) *events.Decision {
+	out := &events.Decision{
+		Session: x.digest(d.Session), Turn: x.digest(d.Turn), Number: d.Number, Runtime: d.Runtime,
+		Kind: d.Kind, Reason: d.Reason, Rule: d.Rule, Outcome: d.Outcome, Time: d.Time, After: d.After,
+		Attempt: x.digest(d.Attempt), Send: x.digest(d.Send), Input: x.digest(d.Input), Replaces: x.digest(d.Replaces),
+		TextFrom: d.TextFrom, TextOffset: d.TextOffset, SentFrom: d.SentFrom,
+		Cause: d.Cause, Evidence: d.Evidence, Explanation: d.Explanation, WhyNot: d.WhyNot,
 	}
-	if labels := e.Labels; labels != nil {
-		e.Labels = make(map[string]string, len(labels))
-		for key, value := range labels {
-			e.Labels[x.digest(key)] = x.digest(value)
-		}
+	out.ID = events.DecisionID(out.Key(), out.Number)
+	for _, w := range d.Work {
+		out.Work = append(out.Work, events.Work{
+			Attempt: x.digest(w.Attempt), Call: x.digest(w.Call), Wait: x.digest(w.Wait), Name: w.Name, Status: w.Status,
+		})
 	}
-	return &e
+	return out
 }
 
-func (x *Redactor) ids(ids ...*string) {
-	for _, id := range ids {
-		if *id != "" {
-			*id = x.digest(*id)
-		}
-	}
-}
-
-// text keeps all that the rules read of a text: its class, where it has the
-// silence token, and which other texts it is the same as.
+// text keeps a text's class, whether the silence token stands beside it, and
+// which other texts it is the same as. No character of the original is copied.
 func (x *Redactor) text(text string) string {
 	class, visible := projector.Classify(text, events.ExpectRequired)
 	switch class {
 	case projector.Empty:
 		return ""
-	case projector.Silent: // It holds the token and punctuation, and nothing else.
-		return text
+	case projector.Silent:
+		return projector.SilenceToken + "\n" + x.marks(text)
 	default:
 		before, after, _ := strings.Cut(text, visible)
-		return before + "[text " + x.digest(projector.Normalize(visible)) + "]" + onNewLine(after)
+		return strings.Repeat(projector.SilenceToken+"\n", strings.Count(before, projector.SilenceToken)) +
+			"[text " + x.digest(projector.Normalize(visible)) + "]" +
+			strings.Repeat("\n"+projector.SilenceToken, strings.Count(after, projector.SilenceToken))
 	}
 }
 
-// onNewLine keeps a trailing token a signal, now that no sentence ends before it.
-func onNewLine(after string) string {
-	if after = strings.TrimSpace(after); after == "" {
-		return ""
-	}
-	return "\n" + after
+// marks is a digest in punctuation, which leaves a silent text silent.
+func (x *Redactor) marks(text string) string {
+	return strings.Map(func(digit rune) rune {
+		return rune(".,:;!?-()[]{}*/#"[strings.IndexRune("0123456789abcdef", digit)])
+	}, x.digest(projector.Normalize(text))[:8])
 }
 
 func (x *Redactor) digest(text string) string {
+	if text == "" {
+		return ""
+	}
 	mac := hmac.New(sha256.New, x.key)
 	mac.Write([]byte(text))
 	return hex.EncodeToString(mac.Sum(nil)[:8])

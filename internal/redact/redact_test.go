@@ -41,7 +41,7 @@ func TestARedactedLogHasTheSameVerdictsAndNoSecrets(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, secret := range []string{"secret", "rows", "Started the", `"chat"` + `,`, "turn-"} {
+		for _, secret := range []string{"secret", "rows", "Started the", `"chat"` + `,`, "turn-", "thread-", `"w1"`} {
 			if strings.Contains(string(text), secret) {
 				t.Fatalf("seed %d leaks %q: %s", seed, secret, text)
 			}

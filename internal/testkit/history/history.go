@@ -19,29 +19,39 @@ var (
 	texts = []string{
 		"", "", " ", "NO_REPLY", "`no_reply`", "Started the run.", "Started  the run.\n", "It has 42 rows.",
 		"It has 42 rows. NO_REPLY", "NO_REPLY\nIt has 43 rows.", "I will not write NO_REPLY here.",
+		"```secretlabel\nNO_REPLY\n```",
 	}
-	pauses = []time.Duration{50 * time.Second, 3 * time.Minute, 40 * time.Minute, 2 * time.Hour, 25 * time.Hour}
+	workers = []string{"", "w1", "w2"}
+	pauses  = []time.Duration{50 * time.Second, 3 * time.Minute, 40 * time.Minute, 2 * time.Hour, 25 * time.Hour}
 )
 
 type generator struct {
 	*rand.Rand
 	events []events.Event
-	ids    int
+	// late are the ends of background work, which come after the attempt.
+	late  []events.Event
+	ids   int
+	draft string
 }
 
 // Turn returns the events of one turn, each with its At, from turn.started on.
 func Turn(seed uint64) []events.Event {
 	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0))}
 	for range 1 + g.IntN(4) {
+		g.interruption()
+		if g.one(40) {
+			g.failOver()
+		}
 		g.attempt()
 		for g.one(2) {
 			g.send("", "")
 		}
+		g.events, g.late = append(g.events, g.late...), nil
 	}
 	g.disorder()
 	start := events.Event{
 		Type: events.TurnStarted, Mode: pick(g, events.Mode("").Values()...), Chat: pick(g, events.Chat("").Values()...),
-		Expect: pick(g, "", "", "", events.ExpectOptional),
+		Expect: pick(g, "", "", "", events.ExpectOptional), Address: "thread-1", Worker: pick(g, workers...),
 	}
 	all := append([]events.Event{start}, g.events...)
 
@@ -57,7 +67,13 @@ func Turn(seed uint64) []events.Event {
 
 func (g *generator) attempt() {
 	id := g.id("a")
-	g.emit(events.Event{Type: events.AttemptStarted, Attempt: id, Purpose: pick(g, "", "", events.PurposeFinalizer), Decision: pick(g, 0, 0, 0, 1, 2)})
+	g.emit(events.Event{
+		Type: events.AttemptStarted, Attempt: id, Worker: pick(g, workers...), Decision: pick(g, 0, 0, 0, 1, 2),
+		Purpose: mostly(g, "", events.Purpose("").Values()...),
+	})
+	if g.one(40) {
+		g.loop(id)
+	}
 	for g.IntN(3) > 0 {
 		response, calls := g.id("r"), 1+g.IntN(2)
 		g.emit(events.Event{Type: events.ResponseStarted, Attempt: id, Response: response})
@@ -83,12 +99,37 @@ func (g *generator) attempt() {
 	})
 }
 
+// loop has the model say the same thing again and again.
+func (g *generator) loop(attempt string) {
+	for range 5 {
+		g.emit(events.Event{Type: events.ResponseEnded, Attempt: attempt, Response: g.id("r"), Stop: events.StopToolUse, Calls: new(1)})
+		e := events.Event{Type: events.SendStarted, Attempt: attempt, Send: g.id("s"), Text: "Started the run."}
+		if g.emit(e); g.one(2) {
+			e.Type, e.Status = events.SendFinished, events.StatusDelivered
+			g.emit(e)
+		}
+	}
+}
+
+// failOver has the runtime try one model after another.
+func (g *generator) failOver() {
+	for range 7 {
+		id := g.id("a")
+		g.emit(events.Event{Type: events.AttemptStarted, Attempt: id, Purpose: events.PurposeContinue})
+		g.emit(events.Event{Type: events.AttemptEnded, Attempt: id, Status: events.StatusError, WillRetry: true})
+	}
+}
+
 func (g *generator) tool(attempt string) {
 	e := events.Event{Type: events.ToolStarted, Attempt: attempt, Call: g.id("c"), Name: "exec", Effect: pick(g, events.Effect("").Values()...)}
 	g.emit(e)
 	for e.Type = events.ToolFinished; ; {
-		e.Status, e.Terminal = mostly(g, events.StatusOK, events.ShapeOf(e.Type).Statuses...), g.one(12)
-		if g.emit(e); !g.one(6) {
+		e.Status, e.Terminal, e.Detached = mostly(g, events.StatusOK, events.ShapeOf(e.Type).Statuses...), g.one(12), g.one(6)
+		if g.emit(e); e.Status == events.StatusBackground {
+			e.Status = events.StatusOK
+			g.late = append(g.late, e)
+		}
+		if !g.one(6) {
 			return
 		}
 	}
@@ -98,11 +139,20 @@ func (g *generator) send(attempt, response string) {
 	e := events.Event{
 		Type: events.SendStarted, Attempt: attempt, Response: response, Send: g.id("s"), Text: pick(g, texts...),
 		Final: pick(g, nil, new(false), new(true), new(true)), To: mostly(g, events.ToSource, events.ToOther),
-		Kind: mostly(g, events.KindText, events.KindReaction, events.KindNotice),
+		Kind: mostly(g, events.KindText, events.ShapeOf(events.SendStarted).Kinds...), Address: mostly(g, "", "thread-1", "thread-1", "thread-2"),
+		Decision: mostly(g, 0, 0, 1, 2), Replaces: mostly(g, "", "", g.draft), Worker: mostly(g, "", workers...),
+	}
+	if e.Kind == events.KindDraft {
+		g.draft = e.Send
+	}
+	if g.one(5) {
+		e.Parts = 1 + g.IntN(3)
+		e.Part = 1 + g.IntN(e.Parts)
 	}
 	g.emit(e)
 	for e.Type = events.SendFinished; ; {
 		e.Status, e.Retryable = mostly(g, events.StatusDelivered, events.ShapeOf(e.Type).Statuses...), !g.one(4)
+		e.RetryAfter = mostly(g, 0.0, 0, 0, 30)
 		if g.emit(e); !g.one(6) {
 			return
 		}
@@ -112,7 +162,7 @@ func (g *generator) send(attempt, response string) {
 func (g *generator) interruption() {
 	switch id := g.id("x"); g.IntN(24) {
 	case 0, 1:
-		g.emit(events.Event{Type: events.InputAdded, Input: id})
+		g.emit(events.Event{Type: events.InputAdded, Input: id, Address: mostly(g, "", "thread-2")})
 		g.emit(events.Event{Type: pick(g, events.InputConsumed, events.InputRequeued, events.InputAdded), Input: id})
 	case 2, 3:
 		g.emit(events.Event{Type: events.WaitStarted, Wait: id, Kind: pick(g, events.ShapeOf(events.WaitStarted).Kinds...)})
@@ -120,7 +170,11 @@ func (g *generator) interruption() {
 	case 4:
 		g.emit(events.Event{Type: events.Activity})
 	case 5:
-		g.emit(events.Event{Type: events.TurnCancelled})
+		if g.one(2) {
+			g.emit(events.Event{Type: events.TurnCancelled})
+		}
+	case 6:
+		g.emit(events.Event{Type: events.WorkerLost, Worker: pick(g, workers[1:]...)})
 	}
 }
 

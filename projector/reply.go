@@ -1,0 +1,248 @@
+package projector
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/turnkeeper/turnkeeper/events"
+)
+
+// Reply is the turn's answer, all of which has reached the user. Its Send is the first part.
+type Reply struct {
+	*Send
+	// Promoted is why a rule made it the reply. It is empty for a delivered final.
+	Promoted events.Reason
+	// Overtaken is the position of the first news after a promotion.
+	Overtaken int
+}
+
+// part is one message of the answer in hand. Most answers have one. Others come
+// as numbered parts, as several finals of one response, or as pieces of a text.
+type part struct {
+	// send is the last to carry it, or nil while it is only announced.
+	send *Send
+	// announcer is the first send of its numbering, and number its place in that.
+	announcer *Send
+	number    int
+	// dropped is true if it is only announced, and its sender has stopped.
+	dropped bool
+}
+
+func (p part) delivered() bool { return p.send != nil && p.send.Delivered() }
+func (p part) pending() bool   { return p.send != nil && (p.send.Open() || p.send.Unsure()) }
+func (p part) free() bool      { return p.send == nil || p.send.Failed() }
+
+func (p part) expected() bool {
+	return p.send == nil && !p.dropped && (p.announcer.Own() || p.announcer.Attempt.Running())
+}
+
+func (p part) missing() bool { return p.free() && !p.expected() }
+
+// Delivery says whether the reply has reached the user.
+func (t *Turn) Delivery() events.Delivery {
+	switch {
+	case t.Reply != nil:
+		return events.DeliveryDelivered
+	case t.PendingFinal() != nil || t.ExpectsPart() != nil:
+		return events.DeliveryPending
+	default:
+		return events.DeliveryMissing
+	}
+}
+
+// PendingFinal returns the first part that is in flight, unknown or partial, or nil.
+func (t *Turn) PendingFinal() *Send {
+	if i := slices.IndexFunc(t.delivery.parts, part.pending); i >= 0 {
+		return t.delivery.parts[i].send
+	}
+	return nil
+}
+
+// ExpectsPart returns the send that announced a part which has yet to be claimed, or nil.
+func (t *Turn) ExpectsPart() *Send {
+	if i := slices.IndexFunc(t.delivery.parts, part.expected); i >= 0 {
+		return t.delivery.parts[i].announcer
+	}
+	return nil
+}
+
+// Parts yields the sends that carry the answer in hand.
+func (t *Turn) Parts(yield func(*Send) bool) {
+	for _, p := range t.delivery.parts {
+		if p.send != nil && !yield(p.send) {
+			return
+		}
+	}
+}
+
+// IsPart reports whether a send carries some of the answer in hand.
+func (t *Turn) IsPart(s *Send) bool {
+	return t.partWhere(func(other *Send) bool { return other == s }) >= 0
+}
+
+// Outdated reports whether a final was written before the model saw the latest
+// input, or before the turn reopened. It may go out, but it is not the reply.
+func (t *Turn) Outdated(s *Send) bool { return s.written < t.Steered || s.Start < t.delivery.reopened }
+
+// FillsPart reports whether a new final is a numbered part that the answer still lacks.
+func (t *Turn) FillsPart(s *Send) bool { return t.slotFor(s) >= 0 }
+
+// HasSibling reports whether a new final's response made some of the answer in hand.
+func (t *Turn) HasSibling(s *Send) bool {
+	sibling := func(other *Send) bool { return other.Origin().Response == s.Response }
+	return !s.Own() && (t.Reply != nil && sibling(t.Reply.Send) || t.partWhere(sibling) >= 0)
+}
+
+// IsNewPiece reports whether an own final is more of the text that the runtime
+// has begun to send: a piece of it that the user does not have, and is not getting.
+func (t *Turn) IsNewPiece(s *Send) bool {
+	var sent []string
+	begun := false
+	for other := range t.Parts {
+		if other.source == s.source {
+			if begun = true; !other.Failed() {
+				sent = append(sent, other.Text)
+			} else if Normalize(other.Text) == Normalize(s.Text) {
+				return false
+			}
+		}
+	}
+	return begun && s.Own() && s.source != 0 && isNewPiece(s.Text, t.textAt(s.source), sent)
+}
+
+func (t *Turn) partWhere(match func(*Send) bool) int {
+	return slices.IndexFunc(t.delivery.parts, func(p part) bool { return p.send != nil && match(p.send) })
+}
+
+func (t *Turn) slotFor(s *Send) int {
+	return slices.IndexFunc(t.delivery.parts, func(p part) bool {
+		// Two texts of one response can be numbered alike.
+		another := p.send != nil && !s.Own() && p.send.Response == s.Response && p.send.Text != s.Text
+		return s.Parts > 1 && p.free() && p.number == s.Part && p.announcer.Parts == s.Parts && !another
+	})
+}
+
+// place finds a final its part in the answer. One that has none begins a new answer.
+func (t *Turn) place(s *Send, piece bool) {
+	d := &t.delivery
+	from, to, slot := t.resentBy(s)
+	switch {
+	case slot >= 0:
+		s.origin = cmp.Or(d.parts[slot].send, d.parts[slot].announcer).Origin()
+		d.parts[slot].send = s
+	case from < to:
+		s.origin = cmp.Or(d.parts[from].send, d.parts[from].announcer).Origin()
+		d.parts = slices.Replace(d.parts, from, to, partsOf(s)...)
+	case piece || t.HasSibling(s):
+		d.parts = append(d.parts, partsOf(s)...)
+	default:
+		t.beginAnswer(s)
+	}
+	t.Reply = nil
+	t.reviewReply()
+}
+
+// resentBy returns the missing parts that a final stands for: a range that it
+// replaces, or else one numbered slot that it fills.
+func (t *Turn) resentBy(s *Send) (from, to, slot int) {
+	parts, d := t.delivery.parts, s.Carries
+	first := slices.IndexFunc(parts, part.missing)
+	resend := first >= 0 && isPending(d) && (d.Reason == events.ReasonResend || d.Reason == events.ReasonRest)
+	if resend && s.Part <= 1 && (parts[first].send == nil || parts[first].send.Start != d.TextFrom) {
+		return first, len(parts), -1
+	}
+	if slot = t.slotFor(s); slot >= 0 {
+		return 0, 0, slot
+	}
+	same := t.partWhere(func(other *Send) bool { return other.Failed() && Normalize(other.Text) == Normalize(s.Text) })
+	switch {
+	case same >= 0:
+		return same, same + 1, -1
+	case resend:
+		return first, first + 1, -1
+	default:
+		return 0, 0, -1
+	}
+}
+
+func partsOf(s *Send) []part {
+	parts := make([]part, max(s.Parts, 1))
+	for i := range parts {
+		parts[i] = part{announcer: s, number: i + 1}
+	}
+	parts[min(max(s.Part, 1), len(parts))-1].send = s
+	return parts
+}
+
+// beginAnswer keeps an answer that failed for now as unsent, in case the new one fails too.
+func (t *Turn) beginAnswer(s *Send) {
+	displaced, _ := t.Missing()
+	if s.Own() {
+		t.Unsent = 0
+	}
+	if displaced.Resendable() && len(t.delivery.parts) == 1 {
+		t.Unsent = displaced.TextFrom
+	}
+	t.delivery.parts = partsOf(s)
+}
+
+// reviewReply sets or drops the reply after a part has changed.
+func (t *Turn) reviewReply() {
+	parts := t.delivery.parts
+	switch {
+	case len(parts) == 0:
+	case slices.ContainsFunc(parts, func(p part) bool { return !p.delivered() }):
+		t.Reply = nil
+	case t.Reply == nil:
+		t.setReply(&Reply{Send: parts[0].send})
+	}
+}
+
+func (t *Turn) setReply(r *Reply) {
+	t.Reply, t.Unsent = r, 0
+	if r.Own() && r.source == 0 { // The runtime wrote it, so no response shows what it knew.
+		t.work.noteSeen(r.written)
+	}
+	if len(t.delivery.parts) > 1 {
+		t.delivery.inParts = r.Send
+	}
+	if !t.Awaits(events.FollowUp) {
+		t.withdrawAwaited()
+	}
+}
+
+func (t *Turn) promote(s *Send, why events.Reason) {
+	t.delivery.parts = partsOf(s)[:1]
+	t.delivery.parts[0].send = s
+	t.setReply(&Reply{Send: s, Promoted: why})
+}
+
+// dropParts notes that whoever was sending the answer's parts has stopped.
+func (t *Turn) dropParts() {
+	for i := range t.delivery.parts {
+		t.delivery.parts[i].dropped = true
+	}
+}
+
+// reopen drops the reply and stops counting every final judged so far.
+func (t *Turn) reopen() {
+	d := &t.delivery
+	if t.Reply != nil {
+		d.former, d.formerParts = t.Reply, d.parts
+	} else if gap, _ := t.Missing(); gap.Resendable() && gap.TextOffset == 0 && t.Unsent == 0 {
+		t.Unsent = gap.TextFrom
+	}
+	t.Reply, d.parts, d.reopened = nil, nil, t.position
+	t.resolveWhere(func(d *events.Decision) bool { return d.Kind == events.Reconcile })
+}
+
+// restoreReply goes back to the reply that the user had, when no later one came.
+func (t *Turn) restoreReply() {
+	d := &t.delivery
+	if d.former != nil {
+		t.Reply, d.parts = &Reply{Send: d.former.Send, Promoted: d.former.Promoted}, d.formerParts
+		t.reviewReply()
+	} else if d.lastFinal != nil { // Log format 1 took any one final for the whole reply.
+		t.Reply, d.parts = &Reply{Send: d.lastFinal}, nil
+	}
+}
