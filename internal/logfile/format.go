@@ -5,6 +5,7 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/internal/logfile/codex"
 	"github.com/turnkeeper/turnkeeper/internal/logfile/native"
+	"github.com/turnkeeper/turnkeeper/internal/logfile/openclaw"
 )
 
 // reader reads one kind of file. It is known by one of its first JSON values,
@@ -29,8 +30,9 @@ func readers() []reader {
 		{format: codex.Rollout, matchLine: codex.IsRollout, readLines: codex.ReadRollout},
 		{format: codex.Rollout, matchLine: codex.IsExec, readLines: codex.RefuseExec},
 		{format: codex.Trace, matchLine: codex.IsTrace, readLines: codex.ReadTrace},
-		openclawReader,
-		openclawDatabaseReader,
+		{format: openclaw.Format, matchLine: openclaw.IsLine, readLines: openclaw.ReadLines},
+		{format: openclaw.Format, matchPath: openclaw.IsTrajectory, readPath: openclaw.ReadTrajectory},
+		{format: openclaw.Format, matchPath: openclaw.IsDatabase, readPath: openclaw.ReadDatabase},
 	}
 }
 

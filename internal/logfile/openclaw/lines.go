@@ -3,93 +3,63 @@ package openclaw
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/logfile/jsonl"
+	"github.com/turnkeeper/turnkeeper/internal/logfile/source"
 )
 
-// TrajectoryEvents is the file of a trajectory folder that holds its log.
-const TrajectoryEvents = "events.jsonl"
-
-const trajectorySchema = "openclaw-trajectory"
+const (
+	// trajectoryEvents is the file of a trajectory folder that holds its log.
+	trajectoryEvents = "events.jsonl"
+	trajectorySchema = "openclaw-trajectory"
+)
 
 // line is one line of a transcript or of a trajectory.
 type line struct {
 	Type string `json:"type"`
 
 	// A transcript.
-	ID        string         `json:"id"`
-	Timestamp string         `json:"timestamp"`
-	Message   jsontext.Value `json:"message"`
+	ID        string  `json:"id"`
+	Parent    string  `json:"parentId"`
+	Timestamp raw     `json:"timestamp"`
+	Message   message `json:"message"`
 
 	// A trajectory.
-	Schema     string         `json:"traceSchema"`
-	Source     any            `json:"source"`
-	SessionID  string         `json:"sessionId"`
-	SessionKey string         `json:"sessionKey"`
-	RunID      string         `json:"runId"`
-	EntryID    string         `json:"entryId"`
-	TS         string         `json:"ts"`
-	Data       jsontext.Value `json:"data"`
+	Schema     string `json:"traceSchema"`
+	Source     raw    `json:"source"`
+	SessionID  string `json:"sessionId"`
+	SessionKey string `json:"sessionKey"`
+	RunID      string `json:"runId"`
+	EntryID    string `json:"entryId"`
+	TS         raw    `json:"ts"`
+	Data       raw    `json:"data"`
 }
 
-// Recognizes reports whether a file's first value opens a transcript or the
-// events of a trajectory. The other files of a trajectory folder do not.
-func Recognizes(first []byte) bool {
-	var l line
-	if decode(first, &l) != nil {
-		return false
-	}
-	return l.ofTrajectory() || l.Type == "session" && l.ID != "" || l.Type == "message" && l.Message.Kind() == '{'
+// raw is a JSON value that is read later or never. It points into the text that
+// was given to [decode], so that tool output, most of a file, is not copied.
+type raw []byte
+
+func (r *raw) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+	value, err := dec.ReadValue()
+	*r = raw(value)
+	return err
 }
 
-// OpensTrajectory is [Recognizes] for a trajectory alone.
-func OpensTrajectory(first []byte) bool {
-	var l line
-	return decode(first, &l) == nil && l.ofTrajectory()
-}
+func (r raw) kind() jsontext.Kind { return jsontext.Value(r).Kind() }
+
+var lenient = json.JoinOptions(jsonl.Lenient...)
+
+func decode(data []byte, v any) error { return json.Unmarshal(data, v, lenient) }
 
 func (l *line) ofTrajectory() bool { return l.Schema == trajectorySchema && l.Source != nil }
-
-// Read yields the runs of a transcript or of a trajectory's events. Exported is
-// when a trajectory was written, if that is known. After a fault it yields the
-// runs read so far, and then the fault.
-func Read(values iter.Seq2[jsonl.Value, error], exported time.Time) iter.Seq2[*Run, error] {
-	return func(yield func(*Run, error) bool) {
-		s := newSession("", "")
-		var fault error
-		for value, err := range values {
-			if fault = err; fault != nil {
-				break
-			}
-			var l line
-			if err = decode(value.JSON, &l); err == nil {
-				if id := l.session(); id != "" && id != s.id {
-					if !s.finish(yield) {
-						return
-					}
-					s = newSession(id, "")
-				}
-				if l.ofTrajectory() {
-					s.exported = exported
-				}
-				err = s.add(&l)
-			}
-			if err != nil {
-				fault = &jsonl.LineError{Line: value.Line, Err: err}
-				break
-			}
-		}
-		if s.finish(yield) && fault != nil {
-			yield(nil, fault)
-		}
-	}
-}
 
 // session returns the session that a line names, if it names one.
 func (l *line) session() string {
@@ -103,31 +73,68 @@ func (l *line) session() string {
 	}
 }
 
+// readLines puts out the turns before a fault, and then returns it.
+func readLines(lines source.Lines, exported time.Time, out *output) (fault error) {
+	s, broken := newSession("", "", out), source.Broken{}
+	for value, err := range lines {
+		if fault = err; fault != nil {
+			break
+		}
+		var l line
+		err = decode(value.JSON, &l)
+		if err != nil && broken.Skips(value) {
+			continue
+		}
+		if id := l.session(); err == nil && id != "" && id != s.id {
+			err = s.finish()
+			s = newSession(id, "", out)
+		}
+		if l.ofTrajectory() {
+			s.exported = exported
+		}
+		if err == nil {
+			err = s.add(&l)
+		}
+		if errors.Is(err, errStopped) {
+			return err
+		} else if err != nil {
+			fault = &jsonl.LineError{Line: value.Line, Err: err}
+			break
+		}
+	}
+	if err := s.finish(); err != nil {
+		return err
+	}
+	broken.Report(out.Options)
+	return fault
+}
+
 func (s *session) add(l *line) error {
 	if !l.ofTrajectory() {
+		s.follow(l.ID, l.Parent)
 		if l.Type != "message" {
 			return nil
 		}
-		return s.addMessage(l.ID, l.Timestamp, l.Message)
+		return s.addMessage(l.ID, l.Timestamp, &l.Message)
 	}
 	if s.key == "" {
 		s.key = l.SessionKey
 	}
-	if l.Source != "transcript" {
+	if string(l.Source) != `"transcript"` {
 		return s.addRuntime(l)
 	}
 	var data struct {
-		Message jsontext.Value `json:"message"`
+		Message *message `json:"message"`
 	}
-	if decode(l.Data, &data) == nil && data.Message.Kind() == '{' {
-		return s.addMessage(l.EntryID, l.TS, data.Message)
+	if decode(l.Data, &data) != nil || data.Message == nil {
+		return nil
 	}
-	return nil
+	return s.addMessage(l.EntryID, l.TS, data.Message)
 }
 
-// ExportTime returns when the trajectory in a folder was written. It is zero if
+// exportTime returns when the trajectory in a folder was written. It is zero if
 // the folder has no trajectory manifest.
-func ExportTime(dir string) (time.Time, error) {
+func exportTime(dir string) (time.Time, error) {
 	file, err := os.Open(filepath.Join(dir, "manifest.json"))
 	if errors.Is(err, os.ErrNotExist) {
 		return time.Time{}, nil
@@ -135,12 +142,12 @@ func ExportTime(dir string) (time.Time, error) {
 		return time.Time{}, err
 	}
 	defer file.Close()
-	var manifest struct {
-		Schema      string `json:"traceSchema"`
-		GeneratedAt string `json:"generatedAt"`
-	}
 	var at time.Time
 	for value, err := range jsonl.Values(file) {
+		var manifest struct {
+			Schema      string `json:"traceSchema"`
+			GeneratedAt raw    `json:"generatedAt"`
+		}
 		if err == nil {
 			err = decode(value.JSON, &manifest)
 		}
@@ -152,4 +159,24 @@ func ExportTime(dir string) (time.Time, error) {
 		}
 	}
 	return at, nil
+}
+
+// parseTime reads a date in a string, or milliseconds since 1970 as JavaScript counts them.
+func parseTime(stamp raw) (time.Time, error) {
+	const year1973, year5138 = 1e11, 1e14 // Outside these it is a count of something else.
+	text := string(stamp)
+	if stamp.kind() == '0' {
+		if ms, err := strconv.ParseInt(text, 10, 64); err == nil && ms > year1973 && ms < year5138 {
+			return time.UnixMilli(ms).UTC(), nil
+		}
+	}
+	if stamp.kind() == '"' {
+		if err := decode(stamp, &text); err != nil {
+			return time.Time{}, err
+		}
+	}
+	if text == "" || text == "null" {
+		return time.Time{}, nil
+	}
+	return events.ParseTime(text)
 }

@@ -1,19 +1,30 @@
 package openclaw
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
 )
 
-// runtimeFacts are what the gateway logged about a run, beside its rows.
+// runtimeFacts are what was logged about a run, beside its rows.
 type runtimeFacts struct {
-	config *config
+	run     string
+	hasRun  bool
+	trigger string
+	config  *config
+	// toolOnly is true if the gateway noted that only the message tool could reply.
+	toolOnly bool
+	// cancelled is true if our plugin cancelled the post that followed the run.
+	cancelled bool
+
+	started, ended time.Time
 	// status is empty if no end was logged. It is used only where the rows show
 	// no end, since the gateway logs an error for any empty stop.
 	status events.Status
-	ended  time.Time
+	// restarted is true if the gateway, and not the user, aborted the run.
+	restarted bool
 }
 
 // config is the part of OpenClaw's configuration that sets the reply mode.
@@ -39,19 +50,42 @@ func (c *config) mode(chat events.Chat) events.Mode {
 	return events.ModeAutomatic
 }
 
+func (s *session) factsOf(run string) *runtimeFacts {
+	if s.facts[run] == nil {
+		s.facts[run] = &runtimeFacts{run: run, toolOnly: s.listed.toolOnly[run], cancelled: s.listed.cancelled[run]}
+	}
+	return s.facts[run]
+}
+
 func (s *session) addRuntime(l *line) error {
-	if l.Type != "trace.metadata" && l.Type != "session.ended" {
-		return nil
+	switch l.Type {
+	case "session.started":
+		facts := s.factsOf(l.RunID)
+		if facts.started.IsZero() {
+			s.rowless = append(s.rowless, facts)
+		}
+		return facts.readStart(l)
+	case "trace.metadata":
+		s.factsOf(l.RunID).readConfig(l)
+	case "session.ended":
+		return s.factsOf(l.RunID).readEnd(l)
 	}
-	run := clipID(l.RunID)
-	if s.runtime[run] == nil {
-		s.runtime[run] = &runtimeFacts{}
-	}
-	if l.Type == "session.ended" {
-		return s.runtime[run].readEnd(l)
-	}
-	s.runtime[run].readConfig(l)
 	return nil
+}
+
+// readStart also forgets an earlier end, since each attempt of a run logs both.
+func (f *runtimeFacts) readStart(l *line) (err error) {
+	var start struct {
+		Trigger string `json:"trigger"`
+	}
+	if decode(l.Data, &start) == nil {
+		f.trigger = cmp.Or(f.trigger, start.Trigger)
+	}
+	f.status = ""
+	if f.started.IsZero() {
+		f.started, err = parseTime(l.TS)
+	}
+	return err
 }
 
 // readConfig leaves the mode unknown if the snapshot is missing or was redacted.
@@ -71,6 +105,7 @@ func (f *runtimeFacts) readEnd(l *line) (err error) {
 		Status   string `json:"status"`
 		Aborted  bool   `json:"aborted"`
 		TimedOut bool   `json:"timedOut"`
+		Reason   string `json:"stopReason"`
 	}
 	if len(l.Data) > 0 {
 		if err := decode(l.Data, &end); err != nil {
@@ -87,6 +122,7 @@ func (f *runtimeFacts) readEnd(l *line) (err error) {
 	default:
 		f.status = events.StatusOK
 	}
+	f.restarted = end.Reason == "restart"
 	f.ended, err = parseTime(l.TS)
 	return err
 }

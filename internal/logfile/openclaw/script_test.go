@@ -3,7 +3,6 @@ package openclaw_test
 import (
 	"encoding/json"
 	"fmt"
-	"iter"
 	"maps"
 	"strings"
 	"testing"
@@ -12,6 +11,7 @@ import (
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/logfile/jsonl"
 	"github.com/turnkeeper/turnkeeper/internal/logfile/openclaw"
+	"github.com/turnkeeper/turnkeeper/internal/logfile/source"
 )
 
 type object = map[string]any
@@ -22,7 +22,7 @@ func with(o object, more object) object {
 	return o
 }
 
-func user() object  { return object{"role": "user", "content": "hello"} }
+func user() object  { return object{"role": "user", "content": "@bot hello"} }
 func steer() object { return with(user(), object{"__openclaw": object{"steerTargetRunId": "run"}}) }
 
 func assistant(stop string, content ...object) object {
@@ -43,6 +43,14 @@ func settled() object { return result(object{"messageDelivery": object{"status":
 
 func replied() object {
 	return result(object{"messageDelivery": object{"status": "settled", "sourceReplyDelivered": true}})
+}
+
+// in moves a row to another run.
+func in(run string, row object) object { return with(row, object{"__openclaw": object{"runId": run}}) }
+
+// ofCodex marks a row as the Codex harness does.
+func ofCodex(identity string, row object) object {
+	return with(row, object{"__openclaw": object{"runId": "run", "mirrorOrigin": "codex-app-server", "mirrorIdentity": identity}})
 }
 
 func logged(kind string, data object) object { return object{"type": kind, "data": data} }
@@ -66,36 +74,52 @@ func trajectory(key string, rows ...object) string {
 	return b.String()
 }
 
-func read(text string, exported time.Time) iter.Seq2[*openclaw.Run, error] {
-	return openclaw.Read(jsonl.Values(strings.NewReader(text)), exported)
+// reading is all that a reader gave.
+type reading struct {
+	turns    [][]events.Event
+	warnings string
+	fault    error
 }
 
-func collect(t *testing.T, runs iter.Seq2[*openclaw.Run, error]) (all []*openclaw.Run) {
+// collect also checks that the service would take every event.
+func collect(t *testing.T, o source.Options, read func(source.Options) source.Records) (r reading) {
 	t.Helper()
-	for run, err := range runs {
-		if err != nil {
-			t.Fatal(err)
-		}
-		all = append(all, run)
-	}
-	return all
-}
-
-// translate also checks that the service would take every event.
-func translate(t *testing.T, run *openclaw.Run, mode events.Mode) []events.Event {
-	t.Helper()
-	list := run.Events(mode, "")
+	o.Warn = func(message string) { r.warnings += message + "\n" }
 	var decoder events.Decoder
-	for i := range list {
-		line, err := events.Marshal(&list[i])
+	for record, err := range read(o) {
+		if r.fault = err; err != nil {
+			break
+		}
+		e := *record.Event
+		line, err := events.Marshal(&e)
 		if err == nil {
 			_, err = decoder.Record(line)
 		}
 		if warnings := decoder.Warnings(); err != nil || warnings != nil {
 			t.Fatalf("%.300s: %v %v", line, err, warnings)
 		}
+		if e.Type == events.TurnStarted {
+			r.turns = append(r.turns, nil)
+		}
+		r.turns[len(r.turns)-1] = append(r.turns[len(r.turns)-1], e)
 	}
-	return list
+	return r
+}
+
+func tryRead(t *testing.T, text string, o source.Options) reading {
+	t.Helper()
+	return collect(t, o, func(o source.Options) source.Records {
+		return openclaw.ReadLines(jsonl.Values(strings.NewReader(text)), "", o)
+	})
+}
+
+func read(t *testing.T, text string, mode events.Mode) [][]events.Event {
+	t.Helper()
+	r := tryRead(t, text, source.Options{Mode: mode})
+	if r.fault != nil {
+		t.Fatal(r.fault)
+	}
+	return r.turns
 }
 
 // outline gives the events after the turn's and the first attempt's start, in short.

@@ -4,66 +4,42 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/logfile/source"
 	"github.com/turnkeeper/turnkeeper/projector"
 )
 
-// Runtime is the runtime that every turn from OpenClaw names.
-const Runtime = "openclaw"
+// runtime is the runtime that every turn from OpenClaw names.
+const runtime = "openclaw"
 
 const (
 	caveatOmittedFinal = "The last send left out `final`, which OpenClaw reads as final, so the model may have meant to stop there."
 	caveatNotice       = "OpenClaw does not record its error notices, so the user may have been told of this failure."
 	caveatNoEnd        = "No end of this run is recorded: it was still going, or the gateway stopped under it."
+	caveatOneResponse  = "The Codex harness does not record which calls came in one response, so the model may have written its last message before it saw the result before it."
 )
 
-// Events translates the run, with the mode and chat that [Run.Mode] and
-// [Run.Chat] gave. An empty mode is read as automatic and stays empty in the
-// first event, which is the turn's start.
-func (r *Run) Events(mode events.Mode, chat events.Chat) []events.Event {
-	t := translation{run: r, mode: mode, now: r.started, open: map[string]*openCall{}}
-	start := events.Event{Type: events.TurnStarted, Mode: mode, Chat: chat, Runtime: Runtime}
-	if r.sessionKey != "" {
-		start.Labels = map[string]string{"session_key": clipID(r.sessionKey)}
-	}
-	t.emit(start)
-	var model string
-	if i := slices.IndexFunc(r.rows, isResponse); i >= 0 {
-		model = r.rows[i].model
-	}
-	t.startAttempt(events.PurposeMain, model)
+var inferred = events.Provenance{Inferred: true}.Meta()
 
-	for i, row := range r.rows {
-		t.now = row.time
-		switch later := r.rows[i+1:]; row.role {
-		case roleUser:
-			t.emit(events.Event{Type: events.InputConsumed, Input: cmp.Or(row.id, "input-"+strconv.Itoa(i))})
-		case roleAssistant:
-			t.response(row, later)
-		case roleResult:
-			t.result(&row.result, later)
-		}
-	}
-	t.finish()
-	return t.out
-}
-
-func isResponse(r *row) bool { return r.role == roleAssistant }
-
-// translation is the state of one pass over a run's rows.
+// translation is the state of one pass over a request's rows.
 type translation struct {
-	run  *Run
-	mode events.Mode
-	now  time.Time
-	out  []events.Event
+	request *request
+	run     *run
+	here    place
+	mode    events.Mode
+	now     time.Time
+	out     []events.Event
 
 	attempts, responses, calls int
 	running                    bool
 	purpose                    events.Purpose
 	// saidNothing is true if the last clean ending had no visible text.
 	saidNothing bool
+	// child is the wait for sub-agents that is open, if one is.
+	child string
 
 	// open holds the calls without a result, by OpenClaw's id.
 	open map[string]*openCall
@@ -72,11 +48,87 @@ type translation struct {
 	replied bool
 	// endsUnmarked is true while the last call to finish was a text without final.
 	endsUnmarked bool
-	posted       []string
+	// wrote is true once a tool that may change things has finished.
+	wrote bool
+	// worked is true if the last call but one was no send.
+	worked, lastWasTool bool
+	posted              []string
+	// modeMatters is true if the mode decided whether a text was posted.
+	modeMatters bool
+}
+
+// translate returns a request's events. Mode and chat stand in where the source
+// says neither. An empty mode is read as automatic and stays empty in the first
+// event, which is the turn's start.
+func translate(q *request, mode events.Mode, chat events.Chat) ([]events.Event, doubt) {
+	here := placeOf(q.session.key)
+	chat = cmp.Or(here.chat, chat)
+	t := translation{request: q, here: here, mode: cmp.Or(q.mode(here, chat), mode), now: q.started, open: map[string]*openCall{}}
+	t.out = make([]events.Event, 0, 6+2*len(q.runs[0].rows))
+	expect, guessed := q.expect(here)
+	start := events.Event{Type: events.TurnStarted, Mode: t.mode, Chat: chat, Expect: expect, Runtime: runtime}
+	if q.session.key != "" {
+		start.Labels = map[string]string{"session_key": clipID(q.session.key)}
+	}
+	t.emit(start)
+	for _, r := range q.runs {
+		t.addRun(r)
+	}
+
+	silent := len(t.posted) == 0
+	switch {
+	case t.mode == "" && t.modeMatters:
+		return t.out, modeDoubt
+	case chat == "" && t.modeMatters && q.mode(here, events.ChatGroup) != q.mode(here, chat):
+		return t.out, chatDoubt
+	case chat == "" && t.mode == events.ModeToolOnly && silent && t.saidNothing && expect == "":
+		return t.out, chatDoubt
+	case guessed && t.mode == events.ModeToolOnly && t.modeMatters:
+		return t.out, mentionDoubt
+	default:
+		return t.out, noDoubt
+	}
+}
+
+func (t *translation) addRun(r *run) {
+	purpose, model := events.PurposeMain, ""
+	if i := slices.IndexFunc(r.rows, isResponse); i >= 0 {
+		model = r.rows[i].model
+	}
+	if t.run != nil {
+		purpose, t.now = events.PurposeContinue, cmp.Or(r.facts.started, t.now)
+		if len(r.rows) > 0 && r.facts.started.IsZero() {
+			t.now = r.rows[0].time
+		}
+		t.endWait()
+	}
+	t.run = r
+	t.startAttempt(purpose, model)
+	for i, row := range r.rows {
+		later := r.rows[i+1:]
+		if row.ofCodex && row.finalizer && t.running {
+			t.emptyStop()
+		}
+		t.now = row.time
+		switch row.kind {
+		case rowInput:
+			t.emit(events.Event{Type: events.InputConsumed, Input: cmp.Or(row.id, "input-"+strconv.Itoa(len(t.out)))})
+		case rowResponse:
+			t.response(row, later)
+		case rowResult:
+			t.result(&row.result, later)
+		case rowNested:
+			t.nested(row)
+		case rowMirror:
+			t.mirror(row)
+		default:
+		}
+	}
+	t.finishRun()
 }
 
 func (t *translation) emit(e events.Event) {
-	e.Session, e.Turn, e.Time = t.run.Key.Session, t.run.Key.Turn, t.now
+	e.Session, e.Turn, e.Time = t.request.key.Session, t.request.key.Turn, t.now
 	t.out = append(t.out, e)
 }
 
@@ -84,10 +136,10 @@ func (t *translation) attempt() string { return "a" + strconv.Itoa(t.attempts) }
 
 func (t *translation) startAttempt(purpose events.Purpose, model string) {
 	t.attempts++
-	t.running, t.purpose, t.ids = true, purpose, map[string]bool{}
+	t.running, t.purpose, t.ids, t.replied = true, purpose, map[string]bool{}, false
 	e := events.Event{Type: events.AttemptStarted, Attempt: t.attempt(), Purpose: purpose, Model: model}
 	if purpose != events.PurposeMain {
-		e.Meta = events.Provenance{Inferred: true}.Meta()
+		e.Meta = inferred
 	}
 	t.emit(e)
 }
@@ -97,91 +149,163 @@ func (t *translation) endAttempt(e events.Event) {
 	t.emit(e)
 }
 
-// nextPurpose tells a finalizer by what came before it, since nothing marks one.
-func (t *translation) nextPurpose() events.Purpose {
+// nextPurpose tells a finalizer by what came before it, since the built-in harness does not mark one.
+func (t *translation) nextPurpose(r *row) events.Purpose {
 	switch {
+	case r.finalizer, t.calls > 0 && t.saidNothing:
+		return events.PurposeFinalizer
 	case t.calls == 0:
 		return events.PurposeRetry
-	case t.saidNothing:
-		return events.PurposeFinalizer
 	default:
 		return events.PurposeContinue
 	}
 }
 
-func (t *translation) response(r *row, later []*row) {
-	if !t.running {
-		t.startAttempt(t.nextPurpose(), r.model)
-	}
+func (t *translation) endResponse(e events.Event) string {
 	t.responses++
+	e.Type, e.Attempt, e.Response = events.ResponseEnded, t.attempt(), "r"+strconv.Itoa(t.responses)
 	t.replied = false
-	e := events.Event{
-		Type: events.ResponseEnded, Attempt: t.attempt(), Response: "r" + strconv.Itoa(t.responses),
-		Stop: r.stop, Text: r.text, Usage: r.usage,
+	t.emit(e)
+	return e.Response
+}
+
+func (t *translation) response(r *row, later []*row) {
+	if t.child != "" {
+		return // A yield aborts the model loop, and that can leave a row.
 	}
+	if !t.running {
+		t.startAttempt(t.nextPurpose(r), r.model)
+	}
+	e := events.Event{Stop: r.stop, Text: r.text, Usage: r.usage}
 	if r.stop == events.StopToolUse || len(r.calls) > 0 {
 		e.Calls = new(len(r.calls))
 	}
-	t.emit(e)
+	response := t.endResponse(e)
 	for i := range r.calls {
-		t.startCall(&r.calls[i], e.Response, later)
+		t.startCall(&r.calls[i], response, later)
 	}
 
-	steered := len(later) > 0 && later[0].role == roleUser
+	steered := len(later) > 0 && later[0].kind == rowInput
+	again := slices.ContainsFunc(later, isResponse)
 	switch {
 	case r.stop == events.StopToolUse, r.stop == events.StopStop && steered:
-	case r.aborted:
-		t.endAttempt(events.Event{Status: events.StatusAborted, Error: r.failure})
+	case r.aborted && !again && !t.timedOut(r):
+		t.abort()
 	case r.stop == events.StopError:
-		end := events.Event{Status: events.StatusError, Error: r.failure, WillRetry: len(later) > 0}
-		if !end.WillRetry {
-			end.Meta = events.Provenance{Caveat: caveatNotice}.Meta()
-		}
-		t.endAttempt(end)
+		t.fail(events.Event{Status: events.StatusError, Error: r.failure, WillRetry: again})
 	default:
 		t.endAttempt(events.Event{Status: events.StatusOK})
 		t.closingText(r.text)
 	}
 }
 
+func (t *translation) timedOut(r *row) bool {
+	failure := strings.ToLower(r.failure)
+	return t.run.facts.status == events.StatusTimeout || strings.Contains(failure, "timed out") || strings.Contains(failure, "timeout")
+}
+
+// abort ends an attempt that was stopped: by the user, unless the gateway was restarting.
+func (t *translation) abort() {
+	if !t.run.facts.restarted {
+		t.emit(events.Event{Type: events.TurnCancelled, Meta: inferred})
+	}
+	t.endAttempt(events.Event{Status: events.StatusAborted})
+}
+
+func (t *translation) fail(end events.Event) {
+	if t.saidNothing = false; !end.WillRetry {
+		end.Meta = events.Provenance{Caveat: caveatNotice}.Meta()
+	}
+	t.endAttempt(end)
+}
+
+// emptyStop adds the response that the Codex harness leaves no row for.
+func (t *translation) emptyStop() {
+	t.endResponse(events.Event{Stop: events.StopStop, Meta: inferred})
+	end := events.Event{Status: events.StatusOK}
+	if t.worked && !t.lastWasTool {
+		end.Meta = events.Provenance{Uncertain: events.FindingDuplicateReply, Caveat: caveatOneResponse}.Meta()
+	}
+	t.endAttempt(end)
+	t.saidNothing = true
+}
+
 // closingText adds the post that OpenClaw makes of an attempt's last words, and
 // does not record.
 func (t *translation) closingText(text string) {
-	class, visible := projector.Classify(text, events.ExpectRequired)
-	t.saidNothing = class != projector.Visible
-	private := t.mode == events.ModeToolOnly && t.purpose != events.PurposeFinalizer
-	if t.saidNothing || private || slices.Contains(t.posted, projector.Normalize(visible)) {
+	visible := source.Posted(text)
+	if t.saidNothing = visible == ""; t.saidNothing || t.run.facts.cancelled {
 		return
 	}
-	t.posted = append(t.posted, projector.Normalize(visible))
+	pressed := t.purpose == events.PurposeFinalizer || strings.HasPrefix(t.run.id, pluginPrefix)
+	repeat := slices.Contains(t.posted, projector.Normalize(visible))
+	t.modeMatters = t.modeMatters || !pressed && !repeat
+	if pressed || t.mode != events.ModeToolOnly && !repeat {
+		t.post(visible)
+	}
+}
+
+func (t *translation) post(text string) {
+	t.posted = append(t.posted, projector.Normalize(text))
 	t.emit(events.Event{
-		Type: events.SendFinished, Send: "post-" + t.attempt(), Final: new(true), Text: visible,
-		Status: events.StatusDelivered, Meta: events.Provenance{Inferred: true}.Meta(),
+		Type: events.SendFinished, Send: "post-" + strconv.Itoa(len(t.posted)), Final: new(true), Text: text,
+		Status: events.StatusDelivered, Meta: inferred,
 	})
 }
 
-// finish ends an attempt that the rows leave running, if the source can. It
+// mirror takes a copy of a post as the reply if it carries a sub-agent's result.
+// Any other is of a call that is reported already, or of a post that is not this turn's.
+func (t *translation) mirror(r *row) {
+	ours := t.child != "" && r.announces || strings.HasPrefix(t.run.id, announcePrefix) && (r.announces || t.mode == events.ModeToolOnly)
+	if ours && len(t.open) == 0 && r.text != "" && !slices.Contains(t.posted, projector.Normalize(r.text)) {
+		t.post(r.text)
+		t.endWait()
+	}
+}
+
+func (t *translation) endWait() {
+	if t.child != "" {
+		t.emit(events.Event{Type: events.WaitEnded, Wait: t.child})
+		t.child = ""
+	}
+}
+
+// finishRun ends an attempt that the rows leave running, if the source can. It
 // changes no earlier event, so a later import of the same run only adds to it.
-func (t *translation) finish() {
-	switch facts := t.run.runtime; {
-	case !t.running:
-	case facts.status != "":
-		t.now = facts.ended
-		t.abandonSends()
-		t.endAfterCalls(facts.status)
-	case !t.run.exported.IsZero():
-		t.now = t.run.exported
-		t.emit(events.Event{Type: events.Tick, Meta: events.Provenance{Caveat: caveatNoEnd}.Meta()})
+func (t *translation) finishRun() {
+	facts := t.run.facts
+	if !t.running {
+		return
+	}
+	if facts.status == "" {
+		if exported := t.request.session.exported; !exported.IsZero() {
+			t.now = exported
+			t.emit(events.Event{Type: events.Tick, Meta: events.Provenance{Caveat: caveatNoEnd}.Meta()})
+		}
+		return
+	}
+	t.now = facts.ended
+	t.abandonSends()
+	ofCodex := len(t.run.rows) == 0 || slices.ContainsFunc(t.run.rows, func(r *row) bool { return r.ofCodex })
+	switch {
+	case facts.status == events.StatusAborted:
+		t.abort()
+	case facts.status != events.StatusOK:
+		t.fail(events.Event{Status: facts.status})
+	case ofCodex:
+		t.emptyStop()
+	default:
+		t.endAfterCalls()
 	}
 }
 
 // endAfterCalls ends an attempt whose model was not asked again after its calls.
-func (t *translation) endAfterCalls(status events.Status) {
+func (t *translation) endAfterCalls() {
 	p := events.Provenance{Inferred: t.replied}
-	if t.endsUnmarked && status == events.StatusOK {
+	if t.endsUnmarked {
 		p.Uncertain, p.Caveat = events.FindingEarlyRelease, caveatOmittedFinal
 	}
-	e := events.Event{Status: status}
+	e := events.Event{Status: events.StatusOK}
 	if p != (events.Provenance{}) {
 		e.Meta = p.Meta()
 	}

@@ -12,39 +12,50 @@ import (
 
 // openCall is a call that has started.
 type openCall struct {
-	*call
-	// eventID is the call's id in events. Some providers use one id many times.
-	eventID string
-	attempt string
-	to      events.To
-	order   int
+	// start is its tool.started or send.started.
+	start events.Event
+	order int
 }
 
 func (t *translation) startCall(c *call, response string, later []*row) {
 	t.calls++
-	o := &openCall{call: c, eventID: c.id, attempt: t.attempt(), to: events.ToSource, order: t.calls}
-	if c.id == "" || t.ids[c.id] {
-		o.eventID = "#" + strconv.Itoa(t.calls)
+	id := c.id
+	if id == "" || t.ids[id] { // Some providers use one id many times.
+		id = "#" + strconv.Itoa(t.calls)
 	}
-	t.ids[c.id], t.open[c.id] = true, o
-
-	e := events.Event{Attempt: o.attempt, Response: response}
-	if c.kind == "" {
-		e.Type, e.Call, e.Name, e.Effect = events.ToolStarted, o.eventID, c.name, c.effect()
-	} else {
-		if c.targeted && !reachedSource(c, later) {
-			o.to = events.ToOther
+	var e events.Event
+	if isMessageTool(c.name) {
+		r := resultOf(c, later)
+		if e = c.send(r, t.here); r.isReply && e.Final == nil && t.wrote {
+			e.Final = new(true) // It is no acknowledgement: the work has been done.
 		}
-		e.Type, e.Send, e.Kind, e.To, e.Final, e.Text = events.SendStarted, o.eventID, c.kind, o.to, c.final, c.text
 	}
+	if e.Kind == "" {
+		e = events.Event{Type: events.ToolStarted, Call: id, Name: c.name, Effect: c.effect()}
+	} else {
+		e.Type, e.Send = events.SendStarted, id
+	}
+	e.Attempt, e.Response = t.attempt(), response
+	t.ids[c.id], t.open[c.id] = true, &openCall{start: e, order: t.calls}
 	t.emit(e)
 }
 
-// reachedSource looks ahead, since only a send's result says that its target
-// was the source after all.
-func reachedSource(c *call, later []*row) bool {
-	i := slices.IndexFunc(later, func(r *row) bool { return r.role == roleResult && r.result.call == c.id })
-	return i >= 0 && later[i].result.toSource
+// resultOf looks ahead, since only a send's result says where it went. In older
+// releases the result says little, but a copy of the post comes before it.
+func resultOf(c *call, later []*row) *result {
+	mirrored := false
+	for _, r := range later {
+		mirrored = mirrored || r.kind == rowMirror && c.text != "" && r.text == c.text
+		if r.kind != rowResult || r.result.call != c.id {
+			continue
+		}
+		if mirrored && r.result.asSend == events.StatusUnknown {
+			r.result.asSend = events.StatusDelivered
+		}
+		r.result.toSource = r.result.toSource || mirrored
+		return &r.result
+	}
+	return &result{}
 }
 
 func (t *translation) result(r *result, later []*row) {
@@ -53,34 +64,60 @@ func (t *translation) result(r *result, later []*row) {
 		return // Its call was on a broken response, or is not in this file.
 	}
 	delete(t.open, r.call)
-	if o.kind == "" {
-		t.emit(events.Event{Type: events.ToolFinished, Attempt: o.attempt, Call: o.eventID, Status: r.asTool})
+	start := &o.start
+	if start.Type == events.SendStarted {
+		t.emit(events.Event{Type: events.SendFinished, Attempt: start.Attempt, Send: start.Send, Status: r.sendStatus(start.Kind), Receipt: r.receipt})
 	} else {
-		t.emit(events.Event{Type: events.SendFinished, Attempt: o.attempt, Send: o.eventID, Status: r.asSend, Receipt: r.receipt})
+		// OpenClaw wakes the model by itself when background work ends, in a run of its own.
+		detached := r.asTool == events.StatusBackground
+		t.emit(events.Event{Type: events.ToolFinished, Attempt: start.Attempt, Call: start.Call, Status: r.asTool, Detached: detached})
 	}
+	t.finished(start, r)
 
-	told := o.kind == events.KindText && o.to == events.ToSource && r.asSend == events.StatusDelivered
+	switch {
+	case !t.running || len(t.open) > 0:
+	case r.yields:
+		t.child = "children-" + t.attempt()
+		t.emit(events.Event{Type: events.WaitStarted, Wait: t.child, Kind: events.KindChild})
+		t.endAttempt(events.Event{Status: events.StatusYielded})
+	case t.replied && !slices.ContainsFunc(later, isResponse):
+		t.endAfterCalls()
+	}
+}
+
+func (t *translation) finished(start *events.Event, r *result) {
+	told := start.Kind == events.KindText && start.To == events.ToSource && r.asSend == events.StatusDelivered
 	if told {
-		t.posted = append(t.posted, projector.Normalize(o.text))
+		t.posted = append(t.posted, projector.Normalize(start.Text))
 	}
-	if o.effect() != events.EffectHousekeeping {
-		t.endsUnmarked = told && o.final == nil
+	if start.Effect != events.EffectHousekeeping {
+		t.endsUnmarked = told && start.Final == nil
+		t.worked, t.lastWasTool = t.lastWasTool, start.Kind == ""
 	}
-	t.replied = t.replied || r.endsRun
-	if t.running && t.replied && len(t.open) == 0 && !slices.ContainsFunc(later, isResponse) {
-		t.endAfterCalls(events.StatusOK)
+	t.replied, t.wrote = t.replied || r.isReply, t.wrote || start.Effect == events.EffectWrite
+}
+
+// nested reports a send that a script made. One through the catalog is reported as its wrapper.
+func (t *translation) nested(r *row) {
+	parent := t.open[r.result.call]
+	e := r.calls[0].send(&r.result, t.here)
+	if parent == nil || parent.start.Type == events.SendStarted || e.Kind == "" {
+		return
 	}
+	t.calls++
+	e.Type, e.Attempt, e.Response, e.Send = events.SendFinished, parent.start.Attempt, parent.start.Response, "#"+strconv.Itoa(t.calls)
+	e.Status, e.Receipt = r.result.sendStatus(e.Kind), r.result.receipt
+	t.emit(e)
+	t.finished(&e, &r.result)
 }
 
 // abandonSends finishes the sends that the run ended without a result for.
 func (t *translation) abandonSends() {
 	byOrder := func(a, b *openCall) int { return cmp.Compare(a.order, b.order) }
 	for _, o := range slices.SortedFunc(maps.Values(t.open), byOrder) {
-		if o.kind != "" {
-			t.emit(events.Event{
-				Type: events.SendFinished, Attempt: o.attempt, Send: o.eventID, Status: events.StatusUnknown,
-				Meta: events.Provenance{Inferred: true}.Meta(),
-			})
+		if o.start.Type == events.SendStarted {
+			t.emit(events.Event{Type: events.SendFinished, Attempt: o.start.Attempt, Send: o.start.Send, Status: events.StatusUnknown, Meta: inferred})
 		}
 	}
+	clear(t.open)
 }
