@@ -10,7 +10,7 @@ import (
 	"github.com/turnkeeper/turnkeeper/events"
 )
 
-// The plugin reads message calls as this file does. testdata/openclaw/message-calls.json holds both to it.
+// The plugin reads message calls as this file does. testdata/openclaw-message-calls.json holds both to it.
 
 var (
 	textActions    = []string{"", "send", "reply", "thread-reply", "sendWithEffect"}

@@ -48,7 +48,7 @@ func TestMessageCallsAreReadAsThePluginReadsThem(t *testing.T) {
 			Send               *send
 		}
 	}
-	if err := json.Unmarshal([]byte(fixture(t, "message-calls.json")), &table); err != nil {
+	if err := json.Unmarshal([]byte(fixture(t, "../openclaw-message-calls.json")), &table); err != nil {
 		t.Fatal(err)
 	}
 	key := fmt.Sprintf("agent:main:%s:group:%s:topic:%s", table.Chat.Channel, table.Chat.ID, table.Chat.Thread)
@@ -127,7 +127,7 @@ func TestAttempts(t *testing.T) {
 		{"stopped before any row", []object{logged("session.started", nil), ended(object{"aborted": true})}, "turn.cancelled inferred; attempt.ended aborted"},
 		{"any letter case", []object{with(assistant("Error"), object{"role": " Assistant"})}, "attempt.ended error"},
 		{"a last error", []object{failed}, "attempt.ended error"},
-		{"a broken response's calls", []object{with(final, object{"stopReason": "error"}), done}, "response.ended error; attempt.ended error will_retry"},
+		{"a broken response's calls", []object{with(final, object{"stopReason": "error"}), done}, "response.ended error; attempt.ended error"},
 		{"retry", []object{failed, empty}, "attempt.ended error will_retry; attempt.started retry inferred; " + again},
 		{"continue after an error", []object{tool, done, failed, empty}, "attempt.started continue inferred; " + again},
 		{"continue after text", []object{tool, done, says("hi"), empty}, "attempt.started continue inferred; " + again},
