@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -17,6 +18,7 @@ var purposes = map[events.DecisionKind]events.Purpose{
 	events.Finalize: events.PurposeFinalizer,
 	events.Continue: events.PurposeContinue,
 	events.Retry:    events.PurposeRetry,
+	events.FollowUp: events.PurposeFollowUp,
 }
 
 // Attempt reports one run of the model loop. Call [Attempt.Next] before each
@@ -31,34 +33,43 @@ type Attempt struct {
 	stop      context.CancelCauseFunc
 	responses atomic.Int64
 	calls     atomic.Int64
+	// active is when output was last reported, in Unix nanoseconds.
+	active atomic.Int64
 }
 
 // StartAttempt reports the turn's main attempt. The model's name may be empty.
+// If the attempt is refused, as for a message that came twice, its first
+// [Attempt.Next] returns false.
 func (t *Turn) StartAttempt(ctx context.Context, model string) *Attempt {
 	a := t.newAttempt(ctx, events.PurposeMain)
-	a.Report(events.Event{Type: events.AttemptStarted, Model: model})
+	t.client.Report(a.started(model, 0))
 	return a
 }
 
-// Resume claims the attempt that a finalize, continue or retry asks for. It
-// waits for the claim, and returns [ErrStale] if that is refused.
+func (a *Attempt) started(model string, decision int) events.Event {
+	return a.turn.stamp(events.Event{
+		Type: events.AttemptStarted, Attempt: a.ID, Purpose: a.Purpose, Model: model, Decision: decision, Worker: a.turn.client.Worker(),
+	})
+}
+
+// Resume claims the attempt that a finalize, continue, retry or follow_up asks
+// for. It waits for the claim, and returns [ErrStale] if that is refused.
 func (t *Turn) Resume(ctx context.Context, d events.Decision, model string) (*Attempt, error) {
 	purpose, ok := purposes[d.Kind]
 	if !ok {
 		return nil, fmt.Errorf("resume: a %s decision starts no attempt", d.Kind)
 	}
 	a := t.newAttempt(ctx, purpose)
-	verdict, err := t.client.ClaimDecision(ctx, t.stamp(events.Event{
-		Type: events.AttemptStarted, Attempt: a.ID, Purpose: purpose, Model: model, Decision: d.Number,
-	}))
-	if verdict.Granted {
-		return a, nil
+	verdict, err := t.client.ClaimDecision(ctx, a.started(model, d.Number))
+	if err != nil {
+		a.release()
+		return nil, err
 	}
-	a.release()
-	if err == nil {
-		err = ErrStale
+	if !verdict.Granted {
+		a.End(context.Canceled)
+		return nil, ErrStale
 	}
-	return nil, err
+	return a, nil
 }
 
 func (t *Turn) newAttempt(ctx context.Context, purpose events.Purpose) *Attempt {
@@ -85,23 +96,32 @@ func (a *Attempt) Report(e events.Event) {
 
 // Next reports whether to call the model, and if so that a response has started.
 // It waits, for at most [Options.ClaimTimeout], to hear whether the events so far
-// stop the attempt: that is what saves the call after a final. During an outage it
+// stop the attempt: that is what saves the call after a final. In a known outage it
 // does not wait.
 func (a *Attempt) Next() bool {
-	if c := a.turn.client; !c.link.down.Load() {
-		ctx, cancel := context.WithTimeout(a.ctx, c.opts.ClaimTimeout)
-		defer cancel()
-		_ = c.flushSession(ctx, a.turn.Session) // With no answer, the attempt goes on.
-	}
+	a.turn.caughtUp(a.ctx) // With no answer, the attempt goes on.
 	if a.ctx.Err() != nil {
 		return false
 	}
 	a.responses.Add(1)
+	a.active.Store(time.Now().UnixNano())
 	a.Report(events.Event{Type: events.ResponseStarted, Response: a.response()})
 	return true
 }
 
 func (a *Attempt) response() string { return "r" + strconv.FormatInt(a.responses.Load(), 10) }
+
+// activityEvery is the least time between two reports that output is flowing.
+const activityEvery = 5 * time.Second
+
+// Active says that the model or a tool has made output, which keeps a long
+// response from being taken for a stall. Call it as often as you like.
+func (a *Attempt) Active() {
+	now, last := time.Now().UnixNano(), a.active.Load()
+	if now-last >= int64(activityEvery) && a.active.CompareAndSwap(last, now) {
+		a.Report(events.Event{Type: events.Activity})
+	}
+}
 
 // Response is what the model answered.
 type Response struct {
@@ -129,9 +149,18 @@ func (a *Attempt) Responded(r Response) {
 }
 
 // Tool reports a call of the latest response around run, and returns run's error.
+// A write first waits as [Attempt.Next] does, so that a crash cannot hide it, and
+// does not run if the attempt has been stopped: Tool then returns the cause.
 func (a *Attempt) Tool(name string, effect events.Effect, run func(context.Context) error) error {
 	call := "c" + strconv.FormatInt(a.calls.Add(1), 10)
 	a.Report(events.Event{Type: events.ToolStarted, Call: call, Name: name, Effect: effect})
+	if effect == events.EffectWrite || effect == "" {
+		a.turn.caughtUp(a.ctx)
+		if err := context.Cause(a.ctx); err != nil {
+			a.Report(events.Event{Type: events.ToolFinished, Call: call, Status: events.StatusDeclined})
+			return err
+		}
+	}
 	err := run(a.ctx)
 	status := events.StatusOK
 	if err != nil {
@@ -143,9 +172,7 @@ func (a *Attempt) Tool(name string, effect events.Effect, run func(context.Conte
 
 // Send is [Turn.Send] for a call of the message tool in the latest response.
 func (a *Attempt) Send(m Message, post Post) (sent bool, err error) {
-	claim := a.turn.sendStarted(m)
-	claim.Attempt = a.ID
-	return a.turn.send(a.ctx, claim, m.Text, post)
+	return a.turn.send(a.ctx, &outgoing{Message: m, attempt: a.ID, post: post})
 }
 
 // Retryable marks an error given to [Attempt.End] as one that may pass, such as

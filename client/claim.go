@@ -18,13 +18,13 @@ type Verdict struct {
 	Refusal *events.Decision
 }
 
-// Claim asks whether to make a send that the runtime would make anyway; e is its
-// send.started. With no verdict by [Options.ClaimTimeout] or the end of ctx, the
-// send is granted. Report its send.finished afterwards.
+// Claim asks whether to make a send, or start an attempt, that the runtime would
+// anyway; e is its send.started or attempt.started. It is granted if there is no
+// verdict by [Options.ClaimTimeout] or the end of ctx, and at once in a known
+// outage. Report its end afterwards.
 func (c *Client) Claim(ctx context.Context, e events.Event) Verdict {
-	ctx, cancel := context.WithTimeout(ctx, c.opts.ClaimTimeout)
-	defer cancel()
-	answer, err := c.Submit(ctx, e)
+	w := c.expect(e)
+	answer, err := c.collect(w, c.awaitAnswer(ctx, e.Session, w.done))
 	if err == nil {
 		return verdict(&answer, &e)
 	}
@@ -35,7 +35,7 @@ func (c *Client) Claim(ctx context.Context, e events.Event) Verdict {
 }
 
 // ClaimDecision asks whether this worker is the one to carry out a decision; e
-// is a send.started, or an attempt.started that names the decision. It waits for
+// is a send.started or an attempt.started that names the decision. It waits for
 // the verdict. If ctx ends first the claim may yet be granted, so it is reported
 // as failed, and the service can decide again.
 func (c *Client) ClaimDecision(ctx context.Context, e events.Event) (Verdict, error) {

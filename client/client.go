@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/nats-io/nats.go"
 
 	"github.com/turnkeeper/turnkeeper/events"
@@ -50,11 +51,21 @@ type Options struct {
 	OnError func(error)
 }
 
+// remembered is how many turns, decisions or drafts each of a client's caches holds.
+const remembered = 1 << 15
+
+func newCache[K comparable, V any]() *lru.Cache[K, V] {
+	cache, _ := lru.New[K, V](remembered) // It refuses only a size below one.
+	return cache
+}
+
 // Client is one runtime's link to Turnkeeper. It is safe for concurrent use.
 type Client struct {
 	link    *link
 	opts    Options
 	running runningAttempts
+	worker  worker
+	outage  outage
 
 	// ctx ends when Close has waited long enough. tasks counts every goroutine.
 	ctx   context.Context
@@ -62,12 +73,12 @@ type Client struct {
 	tasks sync.WaitGroup
 
 	mu         sync.Mutex
-	queues     map[string]*queue // by session; only those with events
-	buffered   int               // bytes in all queues
-	shed       recent[events.Key]
-	dispatcher *dispatcher   // nil until Handle
-	busy       int           // queues and handlers at work
-	idle       chan struct{} // made by Close; closed when busy falls to zero
+	queues     map[string]*queue                // by session; only those with events
+	buffered   int                              // bytes in all queues
+	shed       *lru.Cache[events.Key, struct{}] // turns that were dropped whole
+	dispatcher *dispatcher                      // nil until Handle
+	busy       int                              // queues and handlers at work
+	idle       chan struct{}                    // made by Close; closed when busy falls to zero
 	closed     bool
 }
 
@@ -82,7 +93,7 @@ func New(conn *nats.Conn, opts Options) *Client {
 	if opts.OnError == nil {
 		opts.OnError = func(err error) { slog.Warn("turnkeeper client", "error", err) }
 	}
-	c := &Client{opts: opts, queues: map[string]*queue{}}
+	c := &Client{opts: opts, queues: map[string]*queue{}, shed: newCache[events.Key, struct{}]()}
 	c.ctx, c.stop = context.WithCancel(context.Background())
 	c.link = newLink(c.ctx, conn, &c.tasks)
 	return c
@@ -90,7 +101,8 @@ func New(conn *nats.Conn, opts Options) *Client {
 
 // Close stops listening for decisions, and waits until every event is answered
 // and every handler has returned. If ctx ends first it cancels the handlers,
-// drops what is left and says so. It must not be called from a handler.
+// drops what is left and says so; other workers then take over its turns.
+// It must not be called from a handler.
 func (c *Client) Close(ctx context.Context) error {
 	if d := c.listener(); d != nil {
 		d.stopListening()
@@ -117,6 +129,7 @@ func (c *Client) Close(ctx context.Context) error {
 	c.mu.Unlock()
 	c.stop()
 	c.tasks.Wait()
+	c.leave()
 	if busy > 0 {
 		return fmt.Errorf("close with work left and %d events unanswered: %w", unsent, ctx.Err())
 	}
@@ -136,13 +149,14 @@ func (c *Client) work(f func()) {
 	})
 }
 
-// spawn is work for a caller without the lock. It does nothing once closed.
-func (c *Client) spawn(f func()) {
+// spawn is work for a caller without the lock. It reports whether the client was open.
+func (c *Client) spawn(f func()) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.closed {
 		c.work(f)
 	}
+	return !c.closed
 }
 
 func (c *Client) closeIfIdle() {

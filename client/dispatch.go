@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/turnkeeper/turnkeeper/events"
 )
 
@@ -20,7 +22,7 @@ type dispatcher struct {
 	stopListening context.CancelFunc
 
 	mu   sync.Mutex // taken before Client.mu
-	seen recent[string]
+	seen *lru.Cache[string, struct{}]
 	// lanes holds, by number, the decisions that wait for their turn's goroutine.
 	// A turn has an entry for as long as that goroutine runs.
 	lanes map[events.Key][]events.Decision
@@ -44,8 +46,12 @@ func (c *Client) receive(decisions []events.Decision) {
 		if c.opts.Owns != nil {
 			ours = c.opts.Owns(decision.Key())
 		}
-		if ours && d != nil && d.handlers[decision.Kind] != nil && !d.seen.has(decision.ID) {
-			d.seen.add(decision.ID)
+		if !ours || d == nil || d.handlers[decision.Kind] == nil {
+			continue
+		}
+		_, seen := d.seen.Get(decision.ID) // Get keeps it from being forgotten while sweeps find it.
+		if !seen {
+			d.seen.Add(decision.ID, struct{}{})
 			d.schedule(*decision)
 		}
 	}
@@ -119,12 +125,11 @@ func (d *dispatcher) next(key events.Key) (events.Decision, bool) {
 // have been withdrawn on its way here, even by an event of ours that is still
 // queued, and the list of pending decisions lags.
 func (d *dispatcher) stillWanted(decision *events.Decision) (bool, error) {
-	switch decision.Kind {
-	case events.Release, events.Cancel, events.Suppress, events.Alert, events.Close:
+	if !needsConfirming(decision.Kind) {
 		return true, nil
 	}
 	c := d.client
-	if err := c.flushSession(c.ctx, decision.Session); err != nil {
+	if err := await(c.ctx, c.flushed(decision.Session)); err != nil {
 		return false, err
 	}
 	var turn events.Turn
@@ -132,6 +137,9 @@ func (d *dispatcher) stillWanted(decision *events.Decision) (bool, error) {
 		turn, err = c.Get(c.ctx, decision.Key())
 		return err
 	})
+	if errors.Is(err, events.ErrTooLarge) {
+		return true, nil // The claim decides.
+	}
 	if err != nil {
 		return false, err
 	}
@@ -140,8 +148,24 @@ func (d *dispatcher) stillWanted(decision *events.Decision) (bool, error) {
 	}), nil
 }
 
+func needsConfirming(kind events.DecisionKind) bool {
+	switch kind {
+	case events.Release, events.Cancel, events.Suppress, events.Alert, events.Close:
+		return false
+	default:
+		return true
+	}
+}
+
+// errNotYet is a handler's way to leave a decision to the next sweep.
+var errNotYet = errors.New("not yet")
+
 func (d *dispatcher) handle(decision events.Decision) {
-	err := d.handlers[decision.Kind](d.client.ctx, d.client.Turn(decision.Key()), decision)
+	turn := d.client.Turn(decision.Key())
+	if decision.Kind == events.Fallback {
+		turn.fallback = &decision
+	}
+	err := d.handlers[decision.Kind](d.client.ctx, turn, decision)
 	if err != nil && !errors.Is(err, ErrStale) {
 		d.failed(&decision, err)
 	}
@@ -149,10 +173,10 @@ func (d *dispatcher) handle(decision events.Decision) {
 
 // failed lets the next sweep find the decision again.
 func (d *dispatcher) failed(decision *events.Decision, err error) {
-	d.client.opts.OnError(fmt.Errorf("handle %s of turn %q in session %q: %w", decision.Code(), decision.Turn, decision.Session, err))
+	if !errors.Is(err, errNotYet) {
+		d.client.opts.OnError(fmt.Errorf("handle %s of turn %q in session %q: %w", decision.Code(), decision.Turn, decision.Session, err))
+	}
 	if decision.Pending {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.seen.remove(decision.ID)
+		d.seen.Remove(decision.ID)
 	}
 }

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/cenkalti/backoff/v7"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
 
@@ -31,8 +31,18 @@ type link struct {
 	// epoch ends at the next reconnect, and with it the requests in flight,
 	// whose answers went to a connection that is gone.
 	epoch atomic.Pointer[context.Context]
-	// down is true from the start of an outage to the next answer.
-	down atomic.Bool
+	// warned is true from the first failure of an outage to the next answer.
+	warned atomic.Bool
+}
+
+// unreachableError is a request that had no way to the service, as against one
+// that was refused or is slow.
+type unreachableError struct{ error }
+
+func (e *unreachableError) Unwrap() error { return e.error }
+
+func unreachable(format string, args ...any) error {
+	return &unreachableError{events.Errorf(events.ErrUnavailable, format, args...)}
 }
 
 func newLink(ctx context.Context, conn *nats.Conn, tasks *sync.WaitGroup) *link {
@@ -75,7 +85,7 @@ func (l *link) maxRequest() int {
 // request sends body once and decodes the reply into answer.
 func (l *link) request(ctx context.Context, subject string, body []byte, timeout time.Duration, answer any) error {
 	if l.conn.IsReconnecting() {
-		return events.Errorf(events.ErrUnavailable, "the connection to NATS is down")
+		return unreachable("the connection to NATS is down")
 	}
 	try, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -88,7 +98,7 @@ func (l *link) request(ctx context.Context, subject string, body []byte, timeout
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, nats.ErrNoResponders):
-		return events.Errorf(events.ErrUnavailable, "no Turnkeeper service listens on %s", subject)
+		return unreachable("no Turnkeeper service listens on %s", subject)
 	case errors.Is(err, nats.ErrMaxPayload):
 		return events.Errorf(events.ErrTooLarge, "the request has %d bytes, more than the NATS server takes", len(body))
 	case errors.Is(err, nats.ErrConnectionClosed):
@@ -119,23 +129,24 @@ func decodeReply(reply *nats.Msg, answer any) error {
 // persist calls try until it succeeds, fails for good, or ctx ends. The first
 // failure of an outage goes to OnError.
 func (c *Client) persist(ctx context.Context, try func() error) error {
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+	pauses := backoff.ExponentialBackOff{InitialInterval: firstPause, MaxInterval: longestPause, Multiplier: 2, RandomizationFactor: 0.3}
+	for {
 		reconnected := c.link.reconnected()
 		err := try()
 		if code, _ := errors.AsType[events.Code](err); !code.Retryable() {
 			if err == nil {
-				c.link.down.Store(false)
+				c.link.warned.Store(false)
 			}
 			return err
 		}
 		if c.ctx.Err() != nil {
 			return ErrClosed
 		}
-		if errors.Is(err, events.ErrUnavailable) && !c.link.down.Swap(true) {
+		if errors.Is(err, events.ErrUnavailable) && !c.link.warned.Swap(true) {
 			c.opts.OnError(fmt.Errorf("%w; trying again", err))
 		}
 		select {
-		case <-time.After(pause/2 + rand.N(pause/2)):
+		case <-time.After(pauses.NextBackOff()):
 		case <-reconnected:
 		case <-ctx.Done():
 			return fmt.Errorf("%w: %w", ctx.Err(), err)

@@ -26,8 +26,8 @@ type Handler func(ctx context.Context, turn *Turn, d events.Decision) error
 // Handlers has a handler for each kind of decision that the runtime acts on.
 //
 // One turn's handlers run one at a time, in order. The exceptions are finalize,
-// continue and retry, which call the model: later handlers, such as that of
-// their own release, do not wait for them.
+// continue, retry and follow_up, which call the model: later handlers, such as
+// that of their own release, do not wait for them.
 //
 // An [Attempt] is stopped through its context, with or without a handler for
 // release and cancel.
@@ -37,6 +37,7 @@ type Handlers map[events.DecisionKind]Handler
 // are pending already. Call it once, before reporting events.
 func (c *Client) Handle(handlers Handlers) error {
 	d := &dispatcher{client: c, handlers: maps.Clone(handlers), lanes: map[events.Key][]events.Decision{}}
+	d.seen = newCache[string, struct{}]()
 	d.listening, d.stopListening = context.WithCancel(c.ctx)
 
 	c.mu.Lock()
@@ -86,7 +87,8 @@ func (d *dispatcher) listenUntilStopped(subs []*nats.Subscription, live <-chan *
 			d.client.receiveLive(msg)
 		case <-d.listening.Done():
 			// What the queue group has handed to this worker, no other will get.
-			for unsubscribe(subs); len(live) > 0; {
+			unsubscribe(subs)
+			for len(live) > 0 {
 				d.client.receiveLive(<-live)
 			}
 			return
@@ -114,7 +116,8 @@ func (d *dispatcher) sweepUntilStopped() {
 	c := d.client
 	for d.listening.Err() == nil {
 		reconnected := c.link.reconnected()
-		if err := c.persist(d.listening, d.sweep); err != nil && d.listening.Err() == nil {
+		err := c.persist(d.listening, d.sweep)
+		if err != nil && d.listening.Err() == nil {
 			c.opts.OnError(fmt.Errorf("read the pending decisions: %w", err))
 		}
 		select {

@@ -14,6 +14,8 @@ import (
 type queue struct {
 	session string
 	items   []*item
+	// late is true from when a caller gave up on an answer until one comes.
+	late bool
 }
 
 // item is one encoded event.
@@ -36,7 +38,7 @@ func (q *queue) flushed() <-chan struct{} {
 var errShed = fmt.Errorf("%w, so the whole turn is dropped", ErrBufferFull)
 
 // enqueue queues the events together, and returns the drops that w did not take.
-func (c *Client) enqueue(list []events.Event, w *waiter) (unheard []error) {
+func (c *Client) enqueue(list []events.Event, w *waiter) (unclaimed []error) {
 	items := make([]item, len(list))
 	faults := make([]error, len(list))
 	for i := range list {
@@ -53,8 +55,9 @@ func (c *Client) enqueue(list []events.Event, w *waiter) (unheard []error) {
 		}
 		if err != nil {
 			dropped := &DroppedError{it.key, it.of, err}
-			if !w.settle(nil, dropped) && !errors.Is(err, errShed) {
-				unheard = append(unheard, dropped)
+			taken := w.record(nil, dropped)
+			if !taken && !errors.Is(err, errShed) {
+				unclaimed = append(unclaimed, dropped)
 			}
 			continue
 		}
@@ -63,7 +66,7 @@ func (c *Client) enqueue(list []events.Event, w *waiter) (unheard []error) {
 		}
 		c.push(it)
 	}
-	return unheard
+	return unclaimed
 }
 
 // usualFields is room for an event's JSON apart from its text and meta.
@@ -89,18 +92,18 @@ func (c *Client) encode(e *events.Event) ([]byte, error) {
 }
 
 // admit keeps the buffer within its bound. A turn with a hole in it could be
-// settled wrongly, so whole turns are shed well before single events are.
+// judged wrongly, so whole turns are shed well before single events are.
 func (c *Client) admit(it *item) error {
 	size, starts := c.buffered+len(it.line), it.of == events.TurnStarted
 	switch {
 	case c.closed:
 		return ErrClosed
 	case starts && size > c.opts.MaxBuffered/4*3:
-		c.shed.add(it.key)
+		c.shed.Add(it.key, struct{}{})
 		return ErrBufferFull
 	case starts:
-		c.shed.remove(it.key)
-	case c.shed.has(it.key):
+		c.shed.Remove(it.key)
+	case c.shed.Contains(it.key):
 		return errShed
 	case size > c.opts.MaxBuffered:
 		return ErrBufferFull
@@ -131,7 +134,9 @@ func (c *Client) drain(q *queue) {
 		err := c.persist(c.ctx, func() error {
 			var body []byte
 			body, sent = c.batch(q, most)
-			return c.link.request(c.ctx, subject, body, submitTimeout, &answer)
+			err := c.link.request(c.ctx, subject, body, submitTimeout, &answer)
+			c.outage.observe(err)
+			return err
 		})
 		if err == nil {
 			// Decisions first: whoever waits must find a released attempt stopped.
@@ -181,21 +186,23 @@ func (c *Client) batch(q *queue, most int) ([]byte, int) {
 // finish removes items[from:to], answered or dropped for cause, and reports
 // whether any are left.
 func (c *Client) finish(q *queue, from, to int, answer *events.Answer, cause error) bool {
-	var unheard []error
+	var unclaimed []error
 	c.mu.Lock()
+	q.late = false
 	for _, it := range q.items[from:to] {
 		c.buffered -= len(it.line)
 		var dropped error
 		if cause != nil {
 			dropped = &DroppedError{it.key, it.of, cause}
 		}
-		if !it.waiter.settle(answer, dropped) && dropped != nil && !c.closed {
-			unheard = append(unheard, dropped)
+		taken := it.waiter.record(answer, dropped)
+		if !taken && dropped != nil && !c.closed {
+			unclaimed = append(unclaimed, dropped)
 		}
 	}
 	c.mu.Unlock()
-	// Before the items go, so that a Flush returns only after their drops are heard.
-	for _, dropped := range unheard {
+	// Before the items go, so that a Flush returns only after their drops are reported.
+	for _, dropped := range unclaimed {
 		c.opts.OnError(dropped)
 	}
 
@@ -211,7 +218,8 @@ func (c *Client) finish(q *queue, from, to int, answer *events.Answer, cause err
 			close(flush)
 		}
 	}
-	if q.items = slices.Delete(q.items, from, to); len(q.items) == 0 {
+	q.items = slices.Delete(q.items, from, to)
+	if len(q.items) == 0 {
 		delete(c.queues, q.session)
 	}
 	return len(q.items) > 0

@@ -37,17 +37,26 @@ func (c *Client) Submit(ctx context.Context, list ...events.Event) (events.Answe
 	if len(list) == 0 {
 		return events.Answer{}, nil
 	}
+	w := c.expect(list...)
+	return c.collect(w, await(ctx, w.done))
+}
+
+// expect queues events, and returns what gathers their answers.
+func (c *Client) expect(list ...events.Event) *waiter {
 	w := &waiter{left: len(list), done: make(chan struct{})}
 	c.enqueue(list, w)
-	select {
-	case <-w.done:
+	return w
+}
+
+// collect returns what w has gathered. If the caller gave up on it, gaveUp says why.
+func (c *Client) collect(w *waiter, gaveUp error) (events.Answer, error) {
+	if gaveUp == nil {
 		return w.answer, errors.Join(w.dropped...)
-	case <-ctx.Done():
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	w.gone = true
-	return w.answer, errors.Join(append(w.dropped, ctx.Err())...)
+	return w.answer, errors.Join(append(w.dropped, gaveUp)...)
 }
 
 // Flush waits until every event reported before the call is stored or dropped.
@@ -66,18 +75,21 @@ func (c *Client) Flush(ctx context.Context) error {
 	return nil
 }
 
-// flushSession is [Client.Flush] for one session.
-func (c *Client) flushSession(ctx context.Context, session string) error {
+// flushed is closed once a session's events so far are stored or dropped.
+func (c *Client) flushed(session string) <-chan struct{} {
 	c.mu.Lock()
-	q := c.queues[session]
-	if q == nil {
-		c.mu.Unlock()
-		return nil
+	defer c.mu.Unlock()
+	if q := c.queues[session]; q != nil {
+		return q.flushed()
 	}
-	mark := q.flushed()
-	c.mu.Unlock()
-	return await(ctx, mark)
+	return alreadyClosed
 }
+
+var alreadyClosed = func() chan struct{} {
+	done := make(chan struct{})
+	close(done)
+	return done
+}()
 
 func await(ctx context.Context, done <-chan struct{}) error {
 	select {
@@ -95,11 +107,11 @@ type waiter struct {
 	merged  *events.Answer // the last one added, since it may cover several events
 	dropped []error
 	done    chan struct{}
-	gone    bool // Submit has returned, so OnError hears of any drop
+	gone    bool // Submit has returned, so any drop goes to OnError
 }
 
-// settle records one event's answer or drop, and reports whether anyone heard.
-func (w *waiter) settle(answer *events.Answer, dropped error) bool {
+// record takes one event's answer or drop, and reports whether a caller waits for it.
+func (w *waiter) record(answer *events.Answer, dropped error) bool {
 	if w == nil || w.gone {
 		return false
 	}
@@ -111,7 +123,8 @@ func (w *waiter) settle(answer *events.Answer, dropped error) bool {
 		w.answer.Granted = append(w.answer.Granted, answer.Granted...)
 		w.answer.Warnings = append(w.answer.Warnings, answer.Warnings...)
 	}
-	if w.left--; w.left == 0 {
+	w.left--
+	if w.left == 0 {
 		close(w.done)
 	}
 	return true

@@ -21,11 +21,17 @@ func (h *Host) receive(line []byte, m *message) {
 		TurnID   string `json:"turnId"`
 		CallID   string `json:"callId"`
 		Tool     string `json:"tool"`
+		ItemID   string `json:"itemId"`
+		Delta    string `json:"delta"`
 		Item     struct {
-			ID string `json:"id"`
+			ID       string `json:"id"`
+			Type     string `json:"type"`
+			Phase    string `json:"phase"`
+			Delivery string `json:"delivery"`
 		} `json:"item"`
 	}
-	if m.Method != "item/completed" && m.ID == nil {
+	streams := h.opts.Chat.Edit != nil && (m.Method == "item/started" || m.Method == "item/agentMessage/delta")
+	if m.Method != "item/completed" && m.ID == nil && !streams {
 		return
 	}
 	_ = events.Unmarshal(m.Params, &about) // A request of another shape is about no turn.
@@ -37,7 +43,16 @@ func (h *Host) receive(line []byte, m *message) {
 		h.messageCall(a, about.CallID, m)
 	case m.ID != nil:
 		h.tasks.Go(func() { h.otherRequest(m) })
-	case a != nil:
+	case a == nil:
+	case m.Method == "item/started":
+		if item := about.Item; item.Type == "agentMessage" && item.Phase != "commentary" && item.Delivery != "async" {
+			a.answering = item.ID
+		}
+	case m.Method == "item/agentMessage/delta":
+		if about.ItemID == a.answering {
+			h.queue(a.session, func() { a.Stream(about.Delta) })
+		}
+	default:
 		delete(a.sending, about.Item.ID)
 		h.interruptIfDue(a)
 	}
@@ -93,23 +108,20 @@ func (h *Host) forward(a *attempt, e *events.Event) {
 		a.unsent[e.Send] = e
 	case events.SendFinished:
 		h.sendWithoutCall(a, e)
+	case events.InputConsumed:
+		h.queue(a.session, func() { a.consumed(*e) })
 	default:
-		if e.Type == events.ResponseEnded && e.Stop == events.StopStop {
-			a.closing = e.Text
-		} else if e.Type == events.ResponseStarted {
-			a.closing = ""
+		if e.Type == events.ToolFinished {
+			a.session.noteBackground(a.ID+"/"+e.Call, e.Status == events.StatusBackground)
 		}
 		if e.Attempt != "" {
 			e.Attempt = a.ID
 		}
-		// Each Codex turn numbers these from the start, and they are scoped to our turn.
+		// Each Codex turn numbers its waits from the start, and they are scoped to our turn.
 		if e.Wait != "" {
 			e.Wait = a.codexTurn + "/" + e.Wait
 		}
-		if e.Input != "" {
-			e.Input = a.codexTurn + "/" + e.Input
-		}
-		h.queue(a.session, func() { a.turn.Report(*e) })
+		h.queue(a.session, func() { a.Report(*e) })
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
 )
 
@@ -36,7 +35,7 @@ func (h *Host) messageCall(a *attempt, call string, request *message) {
 	delete(a.unsent, call)
 	a.sending[call] = true
 	h.queue(a.session, func() {
-		sent, err := h.send(a, start)
+		sent, err := a.Send(start.Text, start.Final)
 		h.answerSend(request, sent, err)
 	})
 }
@@ -56,31 +55,13 @@ func (h *Host) sendWithoutCall(a *attempt, end *events.Event) {
 	delete(a.unsent, end.Send)
 	h.queue(a.session, func() {
 		if end.Status == events.StatusDelivered && postable(start) {
-			_, err := h.send(a, start)
+			_, err := a.Send(start.Text, start.Final)
 			h.warn(err)
 			return
 		}
-		start.Type, start.Status = events.SendFinished, events.StatusFailed
+		start.Type, start.Status, start.Attempt = events.SendFinished, events.StatusFailed, a.ID
 		a.Report(*start)
 	})
-}
-
-// send claims and posts one message. A code cell can outlive its attempt, and
-// what it sends then is judged as the runtime's own.
-func (h *Host) send(a *attempt, start *events.Event) (sent bool, err error) {
-	m, post := client.Message{Text: start.Text, Final: start.Final}, h.post(a.session.name)
-	h.mu.Lock()
-	late := a.over
-	h.mu.Unlock()
-	if late {
-		return a.turn.Send(h.ctx, m, post)
-	}
-	if sent, err = a.Send(m, post); sent {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		a.posted = append(a.posted, m)
-	}
-	return sent, err
 }
 
 func (h *Host) answerSend(request *message, sent bool, err error) {

@@ -122,7 +122,7 @@ func (s *server) call(ctx context.Context, method string, params object, result 
 		case <-s.exited:
 			err = ErrCodexExited
 		case <-ctx.Done():
-			err = ctx.Err()
+			err = &abandonedError{id, ctx.Err()}
 		}
 	}
 	if err != nil {
@@ -130,6 +130,14 @@ func (s *server) call(ctx context.Context, method string, params object, result 
 	}
 	return nil
 }
+
+// abandonedError is a request that Codex may still be working on.
+type abandonedError struct {
+	id string
+	error
+}
+
+func (e *abandonedError) Unwrap() error { return e.error }
 
 func (s *server) forget(id string) chan *message {
 	s.mu.Lock()

@@ -1,66 +1,90 @@
 package codexhost
 
 import (
-	"context"
-	"maps"
 	"slices"
 	"sync"
+	"time"
 )
 
 // keptAttempts is how many of a session's attempts can still report late items.
 const keptAttempts = 32
 
+// keptForWork is how long a session that has work in the background may be idle.
+const keptForWork = 24 * time.Hour
+
 // session is one conversation and its Codex thread.
 type session struct {
 	name string
-	// busy holds a token while one of the session's turns runs.
-	busy chan struct{}
-	// posting keeps a status line from overlapping another post.
-	posting sync.Mutex
+	// posting keeps posts from overlapping, and opening does so for openThread.
+	posting, opening sync.Mutex
 
-	// Host.mu guards the rest. Only the turn that runs sets these two.
+	// Host.mu guards the rest.
+	line          []*turn // those that want the thread; the first has it
+	idle          *time.Timer
 	thread, model string
-	attempts      []*attempt // the latest, oldest first
-	lastTurn      string     // Codex's id of the thread's latest turn
+	// named is true if the thread can be found again, so that it can be forgotten.
+	named      bool
+	attempts   []*attempt      // the latest, oldest first
+	lastTurn   string          // Codex's id of the thread's latest turn
+	background map[string]bool // the calls that go on after their attempt
 	// tail is closed when all that was queued for the session is done.
 	tail chan struct{}
 }
 
-func (h *Host) session(name string) *session {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+// sessionNamed returns a session, which it makes if need be. The caller holds h.mu.
+func (h *Host) sessionNamed(name string) *session {
 	s := h.sessions[name]
 	if s == nil {
-		s = &session{name: name, busy: make(chan struct{}, 1), tail: make(chan struct{})}
+		s = &session{name: name, background: map[string]bool{}, tail: make(chan struct{})}
 		close(s.tail)
+		s.idle = time.AfterFunc(h.opts.ForgetAfter, func() { h.forget(s) })
 		h.sessions[name] = s
 	}
 	return s
 }
 
-// ensureThread starts the session's thread on its first turn.
-func (h *Host) ensureThread(ctx context.Context, s *session) error {
-	if s.thread != "" {
-		return nil
+func (s *session) noteBackground(call string, goesOn bool) {
+	if goesOn {
+		s.background[call] = true
+	} else {
+		delete(s.background, call)
 	}
-	params := object{}
-	maps.Copy(params, h.opts.Thread)
-	params["dynamicTools"] = append([]any{messageTool(h.opts.MessageTool)}, h.opts.Tools...)
-	params["experimentalRawEvents"] = true
-	var started struct {
-		Thread struct {
-			ID string `json:"id"`
-		} `json:"thread"`
-		Model string `json:"model"`
+}
+
+// startIdling is called with h.mu held, when the session's line has emptied.
+func (h *Host) startIdling(s *session) {
+	switch {
+	case h.ctx.Err() != nil:
+	case len(s.background) > 0:
+		s.idle.Reset(max(h.opts.ForgetAfter, keptForWork))
+	default:
+		s.idle.Reset(h.opts.ForgetAfter)
 	}
-	if err := h.codex.call(ctx, "thread/start", params, &started); err != nil {
-		return err
+}
+
+// forget drops an idle session, and lets Codex unload its thread.
+func (h *Host) forget(s *session) {
+	// A turn that comes meanwhile waits here, and then resumes the thread.
+	s.opening.Lock()
+	defer s.opening.Unlock()
+	h.mu.Lock()
+	thread := s.thread
+	if len(s.line) > 0 || thread != "" && !s.named {
+		h.mu.Unlock()
+		return
+	}
+	delete(h.threads, thread)
+	s.thread, s.attempts, s.background = "", nil, map[string]bool{}
+	h.mu.Unlock()
+
+	if thread != "" && !h.codex.gone() {
+		h.warn(h.codex.call(h.ctx, "thread/unsubscribe", object{"threadId": thread}, nil))
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	s.thread, s.model = started.Thread.ID, started.Model
-	h.threads[s.thread] = s
-	return nil
+	if len(s.line) == 0 && h.sessions[s.name] == s {
+		delete(h.sessions, s.name)
+	}
 }
 
 // queue runs step after all that the session has queued before. Reports and

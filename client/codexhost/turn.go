@@ -7,30 +7,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cenkalti/backoff/v7"
+
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/projector"
 )
 
-// recheckEvery is how often a waiting turn is read, in case a decision was missed.
+// recheckEvery is how often a waiting turn is read, in case its close was missed.
 const recheckEvery = time.Second
-
-// turn is one input on its way to a reply.
-type turn struct {
-	*client.Turn
-	host    *Host
-	session *session
-	input   Input
-	wake    chan struct{}
-	// caller ends when the user stops the turn.
-	caller    context.Context
-	cancelled bool
-
-	// What the latest attempt left, for when the service cannot be asked.
-	closing    string
-	fromSample bool
-	posted     []client.Message
-}
 
 // Run answers one input, and returns its turn once that has closed. The turns
 // of a session run one at a time. Ending ctx is the user's Stop: the turn is
@@ -44,180 +28,183 @@ func (h *Host) Run(ctx context.Context, in Input) (events.Turn, error) {
 	if in.Session == "" || in.ID == "" || max(len(in.Session), len(in.ID)) > events.MaxIDBytes {
 		return events.Turn{}, fmt.Errorf("run a turn: Session and ID must each have from 1 to %d bytes", events.MaxIDBytes)
 	}
-	s := h.session(in.Session)
-	select {
-	case s.busy <- struct{}{}:
-		defer func() { <-s.busy }()
-	case <-ctx.Done():
+	t := h.enter(events.Key{Session: in.Session, Turn: in.ID}, asWaiter)
+	defer h.leave(t, asWaiter)
+	if t.isFirst() {
+		_ = h.openThread(ctx, t.session) // For the model's name. The attempt reports a failure.
+	}
+	if ctx.Err() != nil {
 		return events.Turn{}, ctx.Err()
 	}
-	key := events.Key{Session: in.Session, Turn: in.ID}
-	t := &turn{Turn: h.client.Turn(key), host: h, session: s, input: in, wake: make(chan struct{}, 1), caller: ctx}
-	h.mu.Lock()
-	h.wakes[key] = t.wake
-	h.mu.Unlock()
-	defer func() {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		delete(h.wakes, key)
-	}()
-
-	view, err := t.start(ctx)
-	if err != nil || !view.Open() {
-		return view, err
+	if _, err := h.bot.Handle(ctx, in.forBot(h.modelOf(in.Session))); err != nil && !errors.Is(err, ctx.Err()) {
+		return events.Turn{}, err
 	}
-	if !hasAnswer(&view) {
-		threadErr := h.ensureThread(ctx, s)
-		if main := t.StartAttempt(ctx, s.model); threadErr != nil {
-			t.end(main, threadErr)
-		} else {
-			t.converse(main, in.Text)
-		}
+	view, err := h.awaitClose(ctx, t)
+	if ctx.Err() != nil {
+		h.bot.StopTurn(t.key)
+		view, _ = h.awaitClose(h.ctx, t)
+		err = ctx.Err()
 	}
-	if view, err = t.settle(ctx); h.codex.gone() {
+	if h.codex.gone() {
 		err = errors.Join(err, ErrCodexExited)
 	}
 	return view, err
 }
 
-// hasAnswer reports whether an earlier run of the input got as far as an answer,
-// so that its work is not to be done again.
-func hasAnswer(view *events.Turn) bool {
-	return view.Delivery == events.DeliveryPending ||
-		slices.ContainsFunc(view.Decisions, func(d events.Decision) bool { return d.Pending && d.Kind == events.Deliver })
+// Steer gives an input to the Codex turn that is running in its session. If there
+// is none, or the model never gets to see the input, it has a turn of its own. See
+// [client.Bot.Steer] for when it returns.
+func (h *Host) Steer(ctx context.Context, in Input) (client.Result, error) {
+	return h.bot.Steer(ctx, in.forBot(h.modelOf(in.Session)))
 }
 
-// start reports the turn, and returns it as the service has it, if it answers.
-// Only a refusal, as of an unknown policy, keeps the turn from running.
-func (t *turn) start(ctx context.Context) (events.Turn, error) {
-	c, in := t.host.client, &t.input
-	ctx, cancel := context.WithTimeout(ctx, t.host.opts.Client.ClaimTimeout)
-	defer cancel()
-	_, err := c.Submit(ctx, events.Event{
-		Type: events.TurnStarted, Session: in.Session, Turn: in.ID, Time: time.Now().UTC(),
-		Expect: in.Expect, Mode: in.Mode, Chat: in.Chat, Policy: in.Policy, Labels: in.Labels,
-	})
-	if refusal, refused := errors.AsType[*events.Error](err); refused {
-		return events.Turn{}, fmt.Errorf("start the turn: %w", refusal)
+// Stop is the user's Stop for all of a session's turns, those that no [Host.Run]
+// waits for included. See [client.Bot.Stop].
+func (h *Host) Stop(ctx context.Context, session string) error { return h.bot.Stop(ctx, session) }
+
+func (h *Host) modelOf(session string) string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if s := h.sessions[session]; s != nil {
+		return s.model
 	}
-	view, _ := c.Get(ctx, t.Key)
-	return view, nil
+	return ""
 }
 
-// settle carries out what is pending until the turn closes.
-func (t *turn) settle(ctx context.Context) (events.Turn, error) {
-	for {
-		stopped := t.cancelIfStopped()
-		view, err := t.read(ctx)
-		switch {
-		case stopped:
-			return view, ctx.Err()
-		case err != nil:
-			t.postUnjudged(ctx)
-			return view, fmt.Errorf("settle the turn: %w", err)
-		case !view.Open():
-			return view, nil
+// turn is a turn's place in its session's line. It lasts while anything holds it.
+type turn struct {
+	key     events.Key
+	session *session
+	// first is closed when the turn has the thread to itself.
+	first chan struct{}
+
+	// Host.mu guards the rest.
+	holds   [2]int
+	changed chan struct{} // closed and replaced when a hold is given up
+	sampled string        // a finalizer's answer that the thread lacks
+}
+
+// hold is a reason for a turn to keep its place.
+type hold int
+
+const (
+	asWaiter hold = iota // something waits for its close
+	asWork               // an attempt or a decision is under way
+)
+
+func (t *turn) isFirst() bool {
+	select {
+	case <-t.first:
+		return true
+	default:
+		return false
+	}
+}
+
+func (h *Host) enter(key events.Key, as hold) *turn {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	s := h.sessionNamed(key.Session)
+	s.idle.Stop()
+	at := slices.IndexFunc(s.line, func(t *turn) bool { return t.key == key })
+	if at < 0 {
+		at = len(s.line)
+		s.line = append(s.line, &turn{key: key, session: s, first: make(chan struct{}), changed: make(chan struct{})})
+		if at == 0 {
+			close(s.line[0].first)
 		}
-		if i := slices.IndexFunc(view.Decisions, isOurs); i >= 0 {
-			d := view.Decisions[i]
-			if d.Kind == events.Reconcile {
+	}
+	s.line[at].holds[as]++
+	return s.line[at]
+}
+
+func (h *Host) leave(t *turn, as hold) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	t.holds[as]--
+	close(t.changed)
+	t.changed = make(chan struct{})
+	if t.holds != [2]int{} {
+		return
+	}
+	s := t.session
+	s.line = slices.DeleteFunc(s.line, func(other *turn) bool { return other == t })
+	if len(s.line) == 0 {
+		h.startIdling(s)
+	} else if t.isFirst() {
+		close(s.line[0].first)
+	}
+}
+
+// keepUntilClosed holds the place of a turn that no Run waits for, such as one
+// taken over after a crash, so that no other comes between its attempts.
+func (h *Host) keepUntilClosed(t *turn) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if t.holds[asWaiter] > 0 || h.ctx.Err() != nil {
+		return
+	}
+	t.holds[asWaiter]++
+	h.tasks.Go(func() {
+		defer h.leave(t, asWaiter)
+		_, _ = h.awaitClose(h.ctx, t) // Whatever ends the wait frees the thread.
+	})
+}
+
+// awaitClose returns the turn once the host has nothing left to do for it.
+func (h *Host) awaitClose(ctx context.Context, t *turn) (events.Turn, error) {
+	for {
+		h.mu.Lock()
+		changed, atWork := t.changed, t.holds[asWork] > 0
+		h.mu.Unlock()
+		if !atWork {
+			view, err := h.read(ctx, t.key)
+			if err != nil {
+				return view, fmt.Errorf("read the turn: %w", err)
+			}
+			if h.isDone(&view) && h.isAtRest(t) {
 				return view, nil
 			}
-			if err = t.carryOut(ctx, d); err == nil {
-				continue
-			}
-			t.host.warn(err)
 		}
 		select {
-		case <-t.wake:
+		case <-changed:
 		case <-time.After(recheckEvery):
 		case <-ctx.Done():
+			return events.Turn{}, ctx.Err()
 		}
 	}
 }
 
-func isOurs(d events.Decision) bool {
-	return d.Pending && d.Kind != events.Release && d.Kind != events.Cancel && d.Kind != events.Requeue
+func (h *Host) isAtRest(t *turn) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return t.holds[asWork] == 0
 }
 
-// cancelIfStopped reports the user's Stop, once, and whether there was one.
-func (t *turn) cancelIfStopped() bool {
-	if t.caller.Err() != nil && !t.cancelled {
-		t.cancelled = true
-		t.Report(events.Event{Type: events.TurnCancelled})
+func (h *Host) isDone(view *events.Turn) bool {
+	unknowable := func(d events.Decision) bool {
+		return d.Pending && d.Kind == events.Reconcile && h.opts.Chat.Find == nil
 	}
-	return t.cancelled
+	return !view.Open() || slices.ContainsFunc(view.Decisions, unknowable)
 }
 
-// read returns the turn with every event that has been reported.
-func (t *turn) read(ctx context.Context) (events.Turn, error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), t.host.opts.Patience)
+// read returns a turn with every event that has been reported.
+func (h *Host) read(ctx context.Context, key events.Key) (events.Turn, error) {
+	ctx, cancel := context.WithTimeout(ctx, h.opts.Patience)
 	defer cancel()
-	for {
-		if t.host.client.Flush(ctx) != nil {
-			return events.Turn{}, events.Errorf(events.ErrUnavailable, "the service did not answer in %s", t.host.opts.Patience)
+	c := h.bot.Client()
+	view, err := backoff.Retry(ctx, func() (events.Turn, error) {
+		if err := c.Flush(ctx); err != nil {
+			return events.Turn{}, err
 		}
-		view, err := t.host.client.Get(ctx, t.Key)
-		if !errors.Is(err, events.ErrUnavailable) && !errors.Is(err, events.ErrOverloaded) {
-			return view, err
+		view, err := c.Get(ctx, key)
+		if code, _ := errors.AsType[events.Code](err); err != nil && !code.Retryable() {
+			return view, backoff.Permanent(err)
 		}
-		select {
-		case <-time.After(recheckEvery / 10):
-		case <-ctx.Done():
-			return view, err
-		}
+		return view, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(recheckEvery/10)))
+	if err != nil && ctx.Err() != nil {
+		err = events.Errorf(events.ErrUnavailable, "the service did not answer in %s", h.opts.Patience)
 	}
-}
-
-func (t *turn) carryOut(ctx context.Context, d events.Decision) error {
-	if d.After.After(d.Time) {
-		select {
-		case <-time.After(d.After.Sub(d.Time)):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	post := t.host.post(t.Session)
-	switch d.Kind {
-	case events.Deliver:
-		err := t.Deliver(ctx, d, func(ctx context.Context, text string) (string, error) {
-			t.closing = "" // Even a post that fails may arrive, so only the service can ask for another.
-			return post(ctx, text)
-		})
-		if err != nil {
-			return err
-		}
-		return t.remember(ctx, d.Text)
-	case events.Fallback:
-		return t.Fallback(ctx, t.host.opts.Notice, post)
-	}
-	next, err := t.Resume(ctx, d, t.session.model)
-	switch {
-	case err != nil:
-		return err
-	case d.Kind == events.Finalize:
-		t.finalize(next, d)
-	case d.Kind == events.Retry:
-		t.converse(next, t.input.Text)
-	default:
-		t.converse(next, continuePrompt(d, t.host.opts.MessageTool))
-	}
-	return nil
-}
-
-// postUnjudged posts the closing text as a host without Turnkeeper would.
-func (t *turn) postUnjudged(ctx context.Context) {
-	class, text := projector.Classify(t.closing, t.input.Expect)
-	private := t.input.Mode == events.ModeToolOnly && !t.fromSample
-	answered := slices.ContainsFunc(t.posted, func(m client.Message) bool { return m.Final != nil && *m.Final || m.Text == text })
-	if class == projector.Visible && !private && !answered {
-		_, err := t.Send(ctx, client.Message{Text: text, Final: new(true)}, t.host.post(t.Session))
-		t.host.warn(err)
-	}
-}
-
-// end reports the end of an attempt, after the Stop that may have caused it.
-func (t *turn) end(a *client.Attempt, err error) {
-	t.cancelIfStopped()
-	a.End(err)
+	return view, err
 }

@@ -55,7 +55,7 @@ func Trace(t testing.TB, name string) []Line {
 
 func tracePath(name string) string {
 	_, source, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(source), "..", "..", "testdata", "codex-traces", name+".jsonl")
+	return filepath.Join(filepath.Dir(source), "..", "..", "..", "testdata", "codex-traces", name+".jsonl")
 }
 
 func readTrace(path string) (lines []Line, err error) {

@@ -77,6 +77,7 @@ type expectation struct {
 	ToolRuns                  *int `json:"tool_runs"`
 	ModelRequests             *int `json:"model_requests"`
 	Alerts, Logged, Decisions []string
+	MayFind                   []events.Finding `json:"may_find"`
 	Outcome                   events.Outcome
 }
 
@@ -101,7 +102,9 @@ func (e *expectation) check(o *observation) error {
 	}
 	var findings, codes []string
 	for _, f := range o.turn.Findings {
-		findings = append(findings, string(f))
+		if !slices.Contains(e.MayFind, f) {
+			findings = append(findings, string(f))
+		}
 	}
 	for _, d := range o.turn.Decisions {
 		codes = append(codes, d.Code())

@@ -33,11 +33,18 @@ const (
 	afterglow = 300 * time.Millisecond
 )
 
-var patience = flag.Duration("patience", time.Minute, "how long a case waits for each expectation")
+var (
+	patience = flag.Duration("patience", time.Minute, "how long a case waits for each expectation")
+	goWorker = flag.Bool("go-worker", false, "be the Go client's worker")
+)
 
 func TestMain(m *testing.M) {
 	_ = flag.Set("test.parallel", "8") // Cases mostly wait. The command line overrides this.
 	flag.Parse()
+	if *goWorker {
+		serveCommands(os.Stdin, os.Stdout)
+		return
+	}
 	m.Run()
 	for len(idleWorkers) > 0 {
 		(<-idleWorkers).kill()
@@ -45,9 +52,6 @@ func TestMain(m *testing.M) {
 }
 
 func TestConformance(t *testing.T) {
-	if os.Getenv("CONFORMANCE_WORKER") == "" {
-		t.Skip("CONFORMANCE_WORKER names no worker")
-	}
 	for _, c := range readCases(t) {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
@@ -227,7 +231,9 @@ func (p *play) nothingPending() error {
 	}
 	var page events.DecisionsPage
 	p.must(events.Unmarshal(body, &page))
-	if i := slices.IndexFunc(page.Decisions, func(d events.Decision) bool { return d.Pending }); i >= 0 {
+	// A dead worker cannot end its attempt, so that cancel lapses.
+	owed := func(d events.Decision) bool { return d.Pending && d.Code() != "cancel:worker_lost" }
+	if i := slices.IndexFunc(page.Decisions, owed); i >= 0 {
 		return fmt.Errorf("%s is still pending", page.Decisions[i].Code())
 	}
 	return nil

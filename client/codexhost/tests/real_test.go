@@ -1,4 +1,4 @@
-package codexhost_test
+package tests_test
 
 import (
 	"context"

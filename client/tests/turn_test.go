@@ -1,4 +1,4 @@
-package client_test
+package tests_test
 
 import (
 	"context"
@@ -87,9 +87,9 @@ func TestAPostsErrorSaysWhetherItMayHaveArrived(t *testing.T) {
 	c := newClient(t, serve(t).Connect(), client.Options{})
 	failure := errors.New("the chat said no")
 	for want, returned := range map[string]error{
-		"reconcile:send_unknown":         failure,
-		"deliver:resend":                 client.NotSent(failure, true),
-		"close:unanswered/undeliverable": client.NotSent(failure, false),
+		"reconcile:send_unknown": failure,
+		"deliver:resend":         client.NotSent(failure, true),
+		"fallback:undeliverable": client.NotSent(failure, false),
 	} {
 		turn := c.StartTurn(events.Event{Session: key.Session, Turn: want})
 		sent, err := turn.Send(patient(t), client.Message{Text: "hi", Final: new(true)}, func(context.Context, string) (string, error) {
