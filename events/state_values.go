@@ -46,15 +46,18 @@ const (
 	FindingFailedAfterFinal Finding = "failed_after_final"
 	FindingFalseNotice      Finding = "false_notice"
 	FindingNeedlessAttempt  Finding = "needless_attempt"
-	FindingStalled          Finding = "stalled"
-	FindingWrongAddress     Finding = "wrong_address"
+	// FindingStaleProgress is raised by no rule. A source names it as uncertain
+	// when it cannot show that promoted progress was fresh.
+	FindingStaleProgress Finding = "stale_progress"
+	FindingStalled       Finding = "stalled"
+	FindingWrongAddress  Finding = "wrong_address"
 )
 
 // Values lists every Finding.
 func (Finding) Values() []Finding {
 	return []Finding{
 		FindingDuplicateReply, FindingEarlyRelease, FindingFailedAfterFinal, FindingFalseNotice,
-		FindingNeedlessAttempt, FindingStalled, FindingWrongAddress,
+		FindingNeedlessAttempt, FindingStaleProgress, FindingStalled, FindingWrongAddress,
 	}
 }
 

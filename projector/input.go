@@ -11,6 +11,8 @@ type Input struct {
 	Foreign bool
 
 	address string
+	// read is where the model was given it, if it is foreign.
+	read int
 	requeue *events.Decision
 }
 
@@ -50,6 +52,9 @@ func (t *Turn) applyInput(e *events.Event) {
 	if e.Type == events.InputRequeued || consumed && !in.Foreign {
 		in.End = t.position
 		t.resolve(in.requeue)
+	}
+	if consumed && in.Foreign {
+		in.read = t.position
 	}
 	if !consumed || in.Foreign {
 		t.noteLife(nil)

@@ -31,7 +31,7 @@ func (t *Turn) firstSaid(e *events.Event) int {
 		}
 	case events.InputAdded, events.InputConsumed, events.InputRequeued:
 		if in := t.inputs.get(e.Input); in != nil {
-			return pick(e.Type == events.InputAdded, in.Start, in.End)
+			return pick(e.Type == events.InputAdded, in.Start, pick(e.Type == events.InputConsumed && in.read != 0, in.read, in.End))
 		}
 	case events.WaitStarted, events.WaitEnded:
 		if w := t.waits.get(e.Wait); w != nil {
