@@ -53,7 +53,7 @@ func (s *Server) serveHTTP(listener net.Listener) {
 	server := &http.Server{
 		Handler:     s.api.Handler(guard, promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{}), web.New(s.engine)),
 		ReadTimeout: readLimit, IdleTimeout: idleLimit, MaxHeaderBytes: maxHeaderBytes,
-		ErrorLog: zap.NewStdLog(s.log.Named("http")),
+		ConnContext: netconf.ConnContext, ErrorLog: zap.NewStdLog(s.log.Named("http")),
 	}
 	var serving sync.WaitGroup
 	serving.Go(func() {

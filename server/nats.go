@@ -82,7 +82,25 @@ func (s *Server) connect(ctx context.Context, name string) (*nats.Conn, error) {
 		conn.Close()
 		return nil
 	})
+	s.conns = append(s.conns, conn)
 	return conn, checkInbox(conn)
+}
+
+// checkSubscriptions fails if NATS has refused any of them. It says so only after
+// the fact, and a service that cannot hear its callers or its peers is not ready.
+func (s *Server) checkSubscriptions() error {
+	for _, conn := range s.conns {
+		if err := conn.Flush(); err != nil {
+			return fmt.Errorf("reach NATS: %w", err)
+		}
+		switch err := conn.LastError(); {
+		case errors.Is(err, nats.ErrPermissionViolation):
+			return fmt.Errorf("%w; give this NATS user the service's permissions from docs/operating.md", err)
+		case errors.Is(err, nats.ErrMaxSubscriptionsExceeded):
+			return fmt.Errorf("%w; raise the limit on subscriptions for this NATS user or account", err)
+		}
+	}
+	return nil
 }
 
 // checkInbox fails at once for a NATS user whose every request would time out.

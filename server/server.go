@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
+	"github.com/turnkeeper/turnkeeper/internal/netconf"
 	"github.com/turnkeeper/turnkeeper/internal/version"
 	"github.com/turnkeeper/turnkeeper/server/internal/api"
 	"github.com/turnkeeper/turnkeeper/server/internal/broker"
@@ -27,6 +28,7 @@ type Server struct {
 	domain   string         // of an outside NATS
 	engine   *engine.Engine
 	api      *api.API
+	conns    []*nats.Conn
 	httpURL  string
 
 	failed chan error
@@ -45,6 +47,9 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 	s := &Server{config: c, log: c.Log, registry: prometheus.NewRegistry(), failed: make(chan error, 1)}
 	if err := s.start(ctx); err != nil {
 		return nil, errors.Join(err, s.Close(context.WithoutCancel(ctx)))
+	}
+	if listens := c.HTTP != "" || c.NATS == nil && c.NATSListen != ""; listens && c.Token == "" && !netconf.KnowsOwners() {
+		s.log.Warn("this system does not say who is calling, so every user of the machine can read the chats; set TURNKEEPER_TOKEN if there are others")
 	}
 	s.log.Info("ready", zap.String("nats", s.NATSURL()), zap.String("http", s.httpURL),
 		zap.String("data", c.Dir), zap.String("version", version.Number))
@@ -92,7 +97,7 @@ func (s *Server) start(ctx context.Context) error {
 		s.api.BeginDrain()
 		return requests.Drain(ctx)
 	})
-	return nil
+	return s.checkSubscriptions()
 }
 
 func (s *Server) startEngine(ctx context.Context, dir *datadir.Dir) error {

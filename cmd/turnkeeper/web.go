@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -56,7 +57,8 @@ func serveTurns(ctx context.Context, cmd *cli.Command, turns []*replay.Result) (
 	}
 	fmt.Fprintf(cmd.Root().ErrWriter, "Showing %s until Ctrl-C at %s\n", terminal.Count(len(turns), "turn"), address)
 
-	server := &http.Server{Handler: netconf.Guard{}.Wrap(web.New(files)), ReadHeaderTimeout: 10 * time.Second}
+	guard := netconf.Guard{GuestToken: strings.TrimSpace(os.Getenv("TURNKEEPER_TOKEN"))}
+	server := &http.Server{Handler: guard.Wrap(web.New(files)), ReadHeaderTimeout: 10 * time.Second}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })() // Nothing that it serves is worth waiting for.
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("serve the page: %w", err)

@@ -11,18 +11,42 @@ import (
 	"github.com/turnkeeper/turnkeeper/events"
 )
 
-// Guard says who may make requests. The zero value admits local programs, and
-// the listener's own pages.
+// Guard says who may make requests. The zero value admits the programs of this
+// process's user, and the listener's own pages.
 type Guard struct {
 	// Token, if set, must come with each request: as a bearer token, or as the
 	// password of Basic authentication, which a browser can ask for.
 	Token string
+	// GuestToken, if set in its place, is asked only of the machine's other users.
+	GuestToken string
 	// Hosts are names besides loopback that the listener goes by, as behind a proxy.
 	Hosts []string
 }
 
+var (
+	errNoToken   = events.Errorf(events.ErrUnauthorized, "send the service's token in the header Authorization: Bearer TOKEN")
+	errOtherUser = events.Errorf(events.ErrForbidden, "with no token, only the user who runs Turnkeeper may call it; "+
+		"start it with a token in TURNKEEPER_TOKEN, and send that in the header Authorization: Bearer TOKEN")
+)
+
 // Wrap returns next behind the guard.
 func (g Guard) Wrap(next http.Handler) http.Handler {
+	return g.WrapForAnyUser(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case g.Token != "" || requestFromOwner(r):
+			next.ServeHTTP(w, r)
+		case g.GuestToken == "":
+			Refuse(w, errOtherUser)
+		case !hasToken(r, g.GuestToken):
+			refuseWithPrompt(w, errNoToken)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	}))
+}
+
+// WrapForAnyUser is [Guard.Wrap] for what every user of the machine may see.
+func (g Guard) WrapForAnyUser(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err := g.check(r); err != nil {
 			refuseEntry(w, r, err)
@@ -46,8 +70,8 @@ func (g Guard) check(r *http.Request) *events.Error {
 			return events.Errorf(events.ErrForbidden, "pages of another origin may not call this service")
 		}
 	}
-	if g.Token != "" && subtle.ConstantTimeCompare([]byte(tokenOf(r)), []byte(g.Token)) != 1 {
-		return events.Errorf(events.ErrUnauthorized, "send the service's token in the header Authorization: Bearer TOKEN")
+	if g.Token != "" && !hasToken(r, g.Token) {
+		return errNoToken
 	}
 	return nil
 }
@@ -58,12 +82,24 @@ func (g Guard) goesBy(host string) bool {
 	})
 }
 
+func hasToken(r *http.Request, token string) bool {
+	return subtle.ConstantTimeCompare([]byte(tokenOf(r)), []byte(token)) == 1
+}
+
 func tokenOf(r *http.Request) string {
 	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		return strings.TrimSpace(token)
 	}
 	_, password, _ := r.BasicAuth()
 	return password
+}
+
+// refuseWithPrompt has a browser ask for the token, if that is what is missing.
+func refuseWithPrompt(w http.ResponseWriter, err *events.Error) {
+	if err.Code == events.ErrUnauthorized {
+		w.Header().Set("WWW-Authenticate", `Basic realm="Turnkeeper: any user name, and the token as the password", charset="UTF-8"`)
+	}
+	Refuse(w, err)
 }
 
 // Refuse answers a request with an error's status and body.

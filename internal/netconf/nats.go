@@ -67,7 +67,8 @@ func (c NATS) explain(err error) error {
 	switch {
 	case errors.Is(err, nats.ErrAuthorization):
 		return events.Errorf(events.ErrUnauthorized,
-			"NATS at %s refused the credentials; pass --token, --creds, --nkey, or --user and --password", c)
+			"NATS at %s refused the credentials; pass --token, --creds, --nkey, or --user and --password. "+
+				"A Turnkeeper that runs as another user must be started with a token in TURNKEEPER_TOKEN", c)
 	case errors.Is(err, nats.ErrNoServers):
 		return events.Errorf(events.ErrUnavailable,
 			"nothing answers at %s; start the server (turnkeeper serve has one built in), or name another with --nats", c)

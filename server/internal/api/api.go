@@ -37,7 +37,8 @@ const (
 	maxQueries = 256
 	// maxFollowers counts stream queries apart, since they spend their time waiting.
 	maxFollowers = 1024
-	// maxFeeds is apart again, so that no crowd of followers keeps a runtime from its decisions.
+	// Feeds and lists of the pending are each counted apart again, so that no crowd
+	// of readers keeps a runtime from its decisions.
 	maxFeeds     = 4096
 	maxBodyBytes = 32 << 20
 	// queryLimit is how long a query or an import may take. It outlasts the longest wait.
@@ -56,7 +57,8 @@ type API struct {
 	log     *zap.Logger
 	metrics *requestMetrics
 
-	queries, followers, feeds, bodyBytes allowance
+	queries, followers, feeds, pending allowance
+	bodyBytes                          uploads
 	// parsing holds a value for each large HTTP body that is being parsed.
 	parsing chan struct{}
 
@@ -68,7 +70,8 @@ type API struct {
 // New returns an API that registers its metrics with registry.
 func New(engine Engine, registry prometheus.Registerer, log *zap.Logger) *API {
 	a := &API{engine: engine, log: log, metrics: newRequestMetrics(registry)}
-	a.queries.limit, a.followers.limit, a.feeds.limit, a.bodyBytes.limit = maxQueries, maxFollowers, maxFeeds, maxBodyBytes
+	a.queries.limit, a.followers.limit, a.bodyBytes.limit = maxQueries, maxFollowers, maxBodyBytes
+	a.feeds.limit, a.pending.limit = maxFeeds, maxQueries
 	a.parsing = make(chan struct{}, max(runtime.GOMAXPROCS(0)/2, 1))
 	a.stopping, a.stop = context.WithCancel(context.Background())
 	return a

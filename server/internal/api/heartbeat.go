@@ -25,7 +25,7 @@ func (a *API) heartbeat(body []byte) (events.HeartbeatAnswer, error) {
 func (a *API) postHeartbeat(w http.ResponseWriter, r *http.Request) error {
 	x := exchanges.Get().(*exchange)
 	defer a.release(x)
-	if err := a.readBody(x, r, maxHeartbeatBytes); err != nil {
+	if err := a.readBody(x, w, r, maxHeartbeatBytes); err != nil {
 		return err
 	}
 	answer, err := a.heartbeat(x.body.Bytes())

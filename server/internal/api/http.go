@@ -51,6 +51,7 @@ type route struct {
 
 // Handler returns the HTTP API behind guard, with page on every path that is not
 // the API's. The health checks say nothing private, so any prober may call them.
+// Nor do the metrics, which any user of the machine may read unless there is a token.
 func (a *API) Handler(guard netconf.Guard, metrics, page http.Handler) http.Handler {
 	get := func(name string, bound *allowance, h handler) route {
 		return route{http.MethodGet, a.metered(name, bounded(bound, h))}
@@ -63,14 +64,14 @@ func (a *API) Handler(guard netconf.Guard, metrics, page http.Handler) http.Hand
 		pathLog:       get("log", &a.queries, a.getLog),
 		pathTurns:     get("turns", &a.queries, answering(queryOf(a.engine.Turns))),
 		pathCounts:    get("counts", &a.queries, answering(queryOf(a.engine.Counts))),
-		pathDecisions: get("pending", &a.queries, answering(queryOf(a.decisions))),
+		pathDecisions: get("pending", &a.pending, answering(queryOf(a.decisions))),
 		pathFeed:      get("feed", &a.feeds, answering(queryOf(untilDrain(a, a.engine.Feed)))),
 		pathStream:    get("stream", &a.followers, a.getStream),
 		pathSchema:    {http.MethodGet, document(EventSchema)},
 		pathOpenAPI:   {http.MethodGet, document(OpenAPI)},
 		pathMetrics:   {http.MethodGet, metrics},
 	}
-	guarded := guard.Wrap(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	routed := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		route, ok := routes[patternOf(r)]
 		switch {
 		case ok && (r.Method == route.method || r.Method == http.MethodHead && route.method == http.MethodGet):
@@ -83,13 +84,16 @@ func (a *API) Handler(guard netconf.Guard, metrics, page http.Handler) http.Hand
 		default:
 			page.ServeHTTP(w, r)
 		}
-	}))
+	})
+	guarded, openToLocalUsers := guard.Wrap(routed), guard.WrapForAnyUser(routed)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case pathHealth:
 			probe(w, nil)
 		case pathReady:
 			probe(w, a.ready())
+		case pathMetrics:
+			openToLocalUsers.ServeHTTP(w, r)
 		default:
 			guarded.ServeHTTP(w, r)
 		}

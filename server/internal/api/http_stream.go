@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/netconf"
 	"github.com/turnkeeper/turnkeeper/internal/query/page"
 )
 
@@ -63,6 +64,7 @@ func (a *API) getStream(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	netconf.LimitSendBuffer(r, 2*streamPageBytes)
 	startPrivate(w, "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
 	q.Wait = events.Duration(keepAlive)

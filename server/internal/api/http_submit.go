@@ -3,7 +3,6 @@ package api
 import (
 	"bytes"
 	"context"
-	"io"
 	"net/http"
 	"sync"
 
@@ -19,8 +18,7 @@ const smallBody = 4 << 10
 // exchange is the working memory of one POST, reused so that the commonest
 // request allocates little beyond what net/http does.
 type exchange struct {
-	body   bytes.Buffer
-	reader io.LimitedReader
+	body bytes.Buffer
 	// held is the exchange's share of the API's bodyBytes.
 	held int64
 
@@ -44,7 +42,7 @@ var exchanges = sync.Pool{New: func() any {
 func (a *API) postEvents(w http.ResponseWriter, r *http.Request) error {
 	x := exchanges.Get().(*exchange)
 	defer a.release(x)
-	if err := a.readBody(x, r, events.MaxRequestBytes); err != nil {
+	if err := a.readBody(x, w, r, events.MaxRequestBytes); err != nil {
 		return err
 	}
 	req, err := a.parse(x.body.Bytes())
@@ -81,7 +79,7 @@ func (a *API) parse(body []byte) (events.Request, error) {
 func (a *API) postImport(w http.ResponseWriter, r *http.Request) error {
 	x := exchanges.Get().(*exchange)
 	defer a.release(x)
-	if err := a.readBody(x, r, events.MaxImportBytes); err != nil {
+	if err := a.readBody(x, w, r, events.MaxImportBytes); err != nil {
 		return err
 	}
 	records, err := events.ParseImport(x.body.Bytes())
@@ -97,45 +95,16 @@ func (a *API) postImport(w http.ResponseWriter, r *http.Request) error {
 	return writeResult(w, answer)
 }
 
-// readBody refuses what is too large, or one body too many, before reading it.
-func (a *API) readBody(x *exchange, r *http.Request, limit int64) error {
-	size := r.ContentLength
-	switch {
-	case r.URL.RawQuery != "":
-		return events.Errorf(events.ErrInvalidQuery, "this route takes no parameters; every field goes in the body")
-	case size > limit:
-		return bodyTooLarge(limit)
-	case size < 0:
-		size = limit
-	}
-	if !a.bodyBytes.take(size) {
-		return errOverloaded
-	}
-	x.held = size
-	x.body.Grow(int(max(r.ContentLength, 0)) + bytes.MinRead)
-	x.reader = io.LimitedReader{R: r.Body, N: limit + 1}
-	n, err := x.body.ReadFrom(&x.reader)
-	switch {
-	case err != nil:
-		return events.Errorf(events.ErrInvalidJSON, "the body did not arrive whole: %v", err)
-	case n > limit:
-		return bodyTooLarge(limit)
-	case n < size: // A chunked body: now its size is known.
-		a.bodyBytes.give(size - n)
-		x.held = n
-	}
-	return nil
-}
-
-func bodyTooLarge(limit int64) error {
-	return events.Errorf(events.ErrTooLarge, "a request may have %d bytes, so send it in parts", limit)
+func (a *API) readBody(x *exchange, w http.ResponseWriter, r *http.Request, limit int64) (err error) {
+	x.held, err = a.bodyBytes.read(&x.body, w, r, limit)
+	return err
 }
 
 func (a *API) release(x *exchange) {
 	a.bodyBytes.give(x.held)
 	if x.body.Cap() <= maxPooledBytes {
 		x.body.Reset()
-		x.reader.R, x.held, x.answer, x.err = nil, 0, events.Answer{}, nil
+		x.held, x.answer, x.err = 0, events.Answer{}, nil
 		exchanges.Put(x)
 	}
 }

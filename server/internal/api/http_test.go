@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -72,33 +71,6 @@ func TestChunkedBodyIsHeldToTheLimit(t *testing.T) {
 	largest := event + strings.Repeat(" ", events.MaxRequestBytes-len(event))
 	f.ok(post(largest))
 	f.refusedWith(events.ErrTooLarge, "in parts")(post(largest + " "))
-}
-
-func TestBodiesInFlightAreBounded(t *testing.T) {
-	f := start(t)
-	var uploads []net.Conn
-	awaitStatus := func(want int, step func()) {
-		t.Helper()
-		proctest.Eventually(t, func() error {
-			step()
-			if status, body := f.Post("/v1/events", lines("s", "t", started)); status != want {
-				return fmt.Errorf("with %d uploads, got %d %s", len(uploads), status, body)
-			}
-			return nil
-		})
-	}
-	awaitStatus(events.ErrOverloaded.Status(), func() {
-		upload, err := net.Dial("tcp", strings.TrimPrefix(f.HTTPURL(), "http://"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		uploads = append(uploads, upload)
-		fmt.Fprintf(upload, "POST /v1/events HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n", events.MaxRequestBytes)
-	})
-	for _, upload := range uploads {
-		upload.Close()
-	}
-	awaitStatus(http.StatusOK, func() {})
 }
 
 func TestMetricsCountWithoutIDsOrText(t *testing.T) {

@@ -40,7 +40,12 @@ type meter struct {
 
 func (m *requestMetrics) meter(transport, endpoint string) *meter {
 	labels := prometheus.Labels{"transport": transport, "endpoint": endpoint}
-	return &meter{seconds: m.seconds.With(labels), refusals: m.refusals.MustCurryWith(labels)}
+	refusals := m.refusals.MustCurryWith(labels)
+	// An alert on a rise would miss the first refusal if its series began at 1.
+	for _, code := range []events.Code{events.ErrOverloaded, events.ErrUnavailable, events.ErrDamaged, events.ErrInternal} {
+		refusals.WithLabelValues(string(code))
+	}
+	return &meter{seconds: m.seconds.With(labels), refusals: refusals}
 }
 
 func (m *meter) observe(began time.Time, refusal *events.Error) {

@@ -63,7 +63,7 @@ type request struct {
 	began  time.Time
 }
 
-// ServeNATS subscribes, and returns once the server knows of it.
+// ServeNATS subscribes. The caller checks that the server accepted that.
 func (a *API) ServeNATS(conn *nats.Conn, subjects events.Subjects) (*NATS, error) {
 	n := &NATS{api: a, conn: conn, subjects: subjects, own: string(subjects) + "."}
 	add := func(name, subject string, handle func(request)) {
@@ -83,7 +83,7 @@ func (a *API) ServeNATS(conn *nats.Conn, subjects events.Subjects) (*NATS, error
 	addQuery(events.QueryLog, &a.queries, queryOf(a.engine.Log))
 	addQuery(events.QueryTurns, &a.queries, queryOf(a.engine.Turns))
 	addQuery(events.QueryCounts, &a.queries, queryOf(a.engine.Counts))
-	addQuery(events.QueryPending, &a.queries, queryOf(a.engine.Pending))
+	addQuery(events.QueryPending, &a.pending, queryOf(a.engine.Pending))
 	addQuery(events.QueryStream, &a.followers, queryOf(a.stream(page.MaxBytes)))
 	addQuery(events.QueryFeed, &a.feeds, queryOf(untilDrain(a, a.engine.Feed)))
 
@@ -94,12 +94,6 @@ func (a *API) ServeNATS(conn *nats.Conn, subjects events.Subjects) (*NATS, error
 	}
 	if err := n.announce(); err != nil {
 		return nil, err
-	}
-	if err := conn.Flush(); err != nil {
-		return nil, fmt.Errorf("subscribe: %w", err)
-	}
-	if err := conn.LastError(); errors.Is(err, nats.ErrPermissionViolation) {
-		return nil, fmt.Errorf("the service's NATS user may not serve its subjects: %w", err)
 	}
 	return n, nil
 }

@@ -3,7 +3,6 @@ package api_test
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -84,9 +83,13 @@ func TestWaitingStreamQueryHoldsUpNoOther(t *testing.T) {
 
 func TestAnswerPastMaxPayloadIsTooLarge(t *testing.T) {
 	f := start(t)
-	for n := range 5 {
-		long := strings.Replace(answered, "Hello.", strings.Repeat(fmt.Sprint(n), events.MaxTextBytes), 1)
-		f.ok(f.Post("/v1/events", strings.ReplaceAll(lines("s", "t", started, long, ended), `"attempt":"a"`, fmt.Sprintf(`"attempt":"%d"`, n))))
+	f.ok(f.Post("/v1/events", lines("s", "t", started, claimed, delivered)))
+	for batch := range 4 {
+		var refused []string
+		for n := range 600 {
+			refused = append(refused, fmt.Sprintf(`"type":"send.started","send":"%0256d","final":true,"text":"Again."`, batch*600+n))
+		}
+		f.ok(f.Post("/v1/events", lines("s", "t", refused...)))
 	}
 	f.refusedWith(events.ErrTooLarge, "over HTTP")(f.request(subjects.Query(events.QueryTurn), `{"session":"s","turn":"t"}`))
 	f.ok(f.Get("/v1/sessions/s/turns/t"))

@@ -3,10 +3,12 @@ package broker
 import (
 	"cmp"
 	"crypto/subtle"
+	"net"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
+	"go.uber.org/zap"
 
 	"github.com/turnkeeper/turnkeeper/events"
 )
@@ -27,9 +29,11 @@ func clientPermissions(s events.Subjects) *server.Permissions {
 
 // doorkeeper signs connections in.
 type doorkeeper struct {
-	// secret is the service's own token, and clientSecret that of clients in its process.
 	secret, clientSecret, token string
-	permissions                 *server.Permissions
+	// fromOwner tells the programs of this process's user from those of others.
+	fromOwner   func(remote net.Addr) bool
+	log         *zap.Logger
+	permissions *server.Permissions
 }
 
 // Check implements [server.Authentication]. It takes the token as a password
@@ -41,6 +45,10 @@ func (d *doorkeeper) Check(c server.ClientAuthentication) bool {
 		return true
 	}
 	if d.token != "" && !same(given, d.token) && !same(given, d.clientSecret) {
+		return false
+	}
+	if d.token == "" && !d.fromOwner(c.RemoteAddress()) {
+		d.log.Warn("refused a NATS client of another user; to let it in, serve with a token in TURNKEEPER_TOKEN and give it that token")
 		return false
 	}
 	c.RegisterUser(&server.User{Username: "client", Permissions: d.permissions})

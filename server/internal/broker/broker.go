@@ -40,9 +40,11 @@ type Config struct {
 // Server is a running embedded server.
 type Server struct {
 	config Config
-	door   *doorkeeper
-	addr   *net.TCPAddr
-	nats   atomic.Pointer[server.Server]
+	// secret is the token of the service's own connections, and clientSecret that
+	// of clients in its process.
+	secret, clientSecret string
+	addr                 *net.TCPAddr
+	nats                 atomic.Pointer[server.Server]
 
 	stopWatching context.CancelFunc
 	watching     sync.WaitGroup
@@ -57,8 +59,7 @@ func Start(c Config) (*Server, error) {
 	if c.Log == nil {
 		c.Log = zap.NewNop()
 	}
-	s := &Server{config: c}
-	s.door = &doorkeeper{secret: rand.Text(), clientSecret: rand.Text(), token: c.Token, permissions: clientPermissions(c.Subjects)}
+	s := &Server{config: c, secret: rand.Text(), clientSecret: rand.Text()}
 	if c.Listen != "" {
 		// nats-server opens its own listener, and reports a failure only as text.
 		trial, err := netconf.Listen(c.Listen, "--nats-listen", c.Token != "")
@@ -87,10 +88,18 @@ func Start(c Config) (*Server, error) {
 	var ctx context.Context
 	ctx, s.stopWatching = context.WithCancel(context.Background())
 	s.watching.Go(func() { s.keepAlive(ctx) })
+	if s.addr != nil {
+		s.watching.Go(func() { s.limitBacklog(ctx) })
+	}
 	return s, nil
 }
 
 func (s *Server) launch() (*server.Server, error) {
+	var ns *server.Server
+	door := &doorkeeper{
+		secret: s.secret, clientSecret: s.clientSecret, token: s.config.Token, permissions: clientPermissions(s.config.Subjects),
+		fromOwner: func(remote net.Addr) bool { return netconf.FromOwner(ns.Addr(), remote) }, log: s.config.Log,
+	}
 	options := &server.Options{
 		ServerName: "turnkeeper",
 		NoSigs:     true,
@@ -107,7 +116,7 @@ func (s *Server) launch() (*server.Server, error) {
 
 		// A subscriber that falls behind loses messages; it never holds up a commit.
 		NoFastProducerStall:        true,
-		CustomClientAuthentication: s.door,
+		CustomClientAuthentication: door,
 		AuthTimeout:                handshakeLimit.Seconds(),
 	}
 	if s.addr != nil {
@@ -138,7 +147,7 @@ const handshakeLimit = 10 * time.Second
 // Connect returns a connection from within the process, which may use any subject.
 func (s *Server) Connect(name string, options ...nats.Option) (*nats.Conn, error) {
 	return nats.Connect("", append([]nats.Option{
-		nats.InProcessServer(s), nats.Token(s.door.secret), nats.Name(name), nats.MaxReconnects(-1), nats.Timeout(handshakeLimit),
+		nats.InProcessServer(s), nats.Token(s.secret), nats.Name(name), nats.MaxReconnects(-1), nats.Timeout(handshakeLimit),
 	}, options...)...)
 }
 
@@ -150,7 +159,7 @@ func (s *Server) ConnectClient(options ...nats.Option) (*nats.Conn, error) {
 	if s.closed {
 		return nil, errors.New("the service is closed")
 	}
-	conn, err := s.Connect("embedded client", slices.Concat([]nats.Option{nats.Token(s.door.clientSecret)}, options)...)
+	conn, err := s.Connect("embedded client", slices.Concat([]nats.Option{nats.Token(s.clientSecret)}, options)...)
 	if err == nil {
 		s.clients = append(slices.DeleteFunc(s.clients, (*nats.Conn).IsClosed), conn)
 	}

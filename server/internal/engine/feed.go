@@ -60,7 +60,7 @@ func (e *Engine) laterDecisions(ctx context.Context, q events.FeedQuery, from *c
 	}
 	out := &feedPage{engine: e, runtime: q.Runtime, budget: budget, decisions: []events.Decision{}}
 	r := reader{
-		engine: e, topic: topic{decisions: true, runtime: q.Runtime}, cursor: from, budget: budget,
+		engine: e, topic: topic{decisions: true, runtime: q.Runtime}, cursor: from, budget: budget, limits: e.readers.feed,
 		take: func(entry *store.Entry, line []byte) (bool, error) { return out.take(ctx, entry, line) },
 	}
 	err = r.read(ctx, time.Duration(q.Wait))

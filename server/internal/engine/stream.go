@@ -24,15 +24,22 @@ const (
 	livePages = 1000
 )
 
-// readerLimits keep the readers of the stream from taking what claims need.
-type readerLimits struct {
+// readerLimits keep readers from taking what claims need. Runtimes depend on the
+// decision feed, so it never queues behind the stream.
+type readerLimits struct{ stream, feed limits }
+
+type limits struct {
 	live *rate.Limiter
 	// scans is held while a reader fetches commits that the tail no longer has.
 	scans *semaphore.Weighted
 }
 
 func newReaderLimits() readerLimits {
-	return readerLimits{rate.NewLimiter(livePages, livePages/50), semaphore.NewWeighted(int64(max(runtime.GOMAXPROCS(0)/2, 1)))}
+	scans := int64(max(runtime.GOMAXPROCS(0)/2, 1))
+	return readerLimits{
+		stream: limits{rate.NewLimiter(livePages, livePages/50), semaphore.NewWeighted(scans)},
+		feed:   limits{rate.NewLimiter(rate.Inf, 0), semaphore.NewWeighted(scans)},
+	}
 }
 
 // Stream reads the log from a cursor. It leaves out turns that retention has
@@ -68,7 +75,7 @@ func (e *Engine) stream(ctx context.Context, q events.StreamQuery, maxBytes int)
 		return page.Lines{}, err
 	}
 	var lines []byte
-	r := reader{engine: e, topic: topic{session: q.Session}, cursor: from, budget: budget, limits: &e.readers}
+	r := reader{engine: e, topic: topic{session: q.Session}, cursor: from, budget: budget, limits: e.readers.stream}
 	r.take = func(_ *store.Entry, line []byte) (bool, error) {
 		if len(lines) >= maxBytes || !budget.Take(len(line)) {
 			return false, nil
@@ -97,8 +104,7 @@ type reader struct {
 	// take draws on budget.
 	take   taker
 	budget *page.Budget
-	// limits is nil for the decision feed, which runtimes depend on.
-	limits *readerLimits
+	limits limits
 }
 
 // read returns as soon as the page holds anything, or else after wait.
@@ -107,7 +113,7 @@ func (r *reader) read(ctx context.Context, wait time.Duration) error {
 	waiting, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	for {
-		if r.limits != nil && wait > 0 && r.behind() {
+		if wait > 0 && r.behind() {
 			_ = r.limits.live.Wait(waiting) // It fails if the wait is nearly over, and then there is no need.
 		}
 		if err := r.readPartitions(ctx); err != nil {
@@ -149,7 +155,7 @@ func (r *reader) readPartition(ctx context.Context, p *runner) (full bool, err e
 	if err := p.checkKept(at); err != nil || !at.before(s.seq) {
 		return false, err
 	}
-	if r.limits != nil && p.tail.get(uint64(at.seq)) == nil {
+	if p.tail.get(uint64(at.seq)) == nil {
 		if err := r.limits.scans.Acquire(ctx, 1); err != nil {
 			return false, err
 		}
