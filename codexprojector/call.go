@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/chattool"
 )
 
 // Codex's own tools that the translation knows by name.
@@ -22,11 +23,13 @@ const nestedPrefix = "exec-"
 // call is a tool or a send. A raw call and its item share an id, and are one call.
 type call struct {
 	id, name string
-	send     *send // nil for a tool
+	send     *chattool.Message // nil for a tool
 
 	status     events.Status // empty while it is open
 	finishedAt time.Time
 	hasItem    bool
+	// awaited is set while the transcript has the call but not its output.
+	awaited bool
 
 	cell     cellState
 	waitsFor string // the cell that a wait names
@@ -34,14 +37,14 @@ type call struct {
 
 func (c *call) isSend() bool { return c.send != nil }
 
-// settled reports whether nothing more can be learned of the call.
-func (c *call) settled() bool {
+// resolved reports whether nothing more can be learned of the call.
+func (c *call) resolved() bool {
 	return c.status != "" && c.status != events.StatusBackground && c.status != events.StatusUnknown
 }
 
 // startCall reports a call that is seen for the first time, as one of the
 // calls of the segment under way. It is a send if s is not nil.
-func (t *turn) startCall(id, name string, s *send, at time.Time) *call {
+func (t *turn) startCall(id, name string, s *chattool.Message, at time.Time) *call {
 	if id == "" {
 		id = t.newID("call")
 	}
@@ -60,8 +63,7 @@ func (t *turn) startCall(id, name string, s *send, at time.Time) *call {
 	}
 	t.calls[id] = c
 	if c.isSend() {
-		start.Type, start.Send = events.SendStarted, id
-		start.Kind, start.To, start.Final, start.Text = s.kind, s.to, s.final, s.text
+		s.Describe(start, id)
 	} else {
 		start.Type, start.Call, start.Name = events.ToolStarted, id, clipID(name)
 		if slices.Contains(t.tracker.options.Housekeeping, name) {
@@ -74,11 +76,14 @@ func (t *turn) startCall(id, name string, s *send, at time.Time) *call {
 
 // finishTool reports a tool's first result, or the end of its background work.
 func (t *turn) finishTool(c *call, status events.Status, at time.Time) {
-	if c.settled() || c.status == status {
+	if c.resolved() || c.status == status {
 		return
 	}
 	c.status = status
-	t.emit(&events.Event{Type: events.ToolFinished, Time: at, Attempt: attemptID, Call: c.id, Status: status})
+	t.emit(&events.Event{
+		Type: events.ToolFinished, Time: at, Attempt: attemptID, Call: c.id, Status: status,
+		Detached: status == events.StatusBackground && t.private(), // Nobody could be given a report.
+	})
 }
 
 // backgroundOpenTools runs at a boundary. The model has been given something

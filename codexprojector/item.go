@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/chattool"
+	"github.com/turnkeeper/turnkeeper/internal/loose"
 )
 
 // itemJSON is a thread item as the wire or a rollout spells it.
@@ -18,14 +20,15 @@ type itemJSON struct {
 	Phase    string `json:"phase"`
 	Delivery string `json:"delivery"`
 	Success  *bool  `json:"success"`
+	Source   string `json:"source"`
 
-	Text           view `json:"text"`
-	Content        view `json:"content"`
-	Arguments      view `json:"arguments"`
-	WireContent    view `json:"contentItems"`
-	RolloutContent view `json:"content_items"`
-	Result         view `json:"result"`
-	Error          view `json:"error"`
+	Text           loose.Value `json:"text"`
+	Content        loose.Value `json:"content"`
+	Arguments      loose.Value `json:"arguments"`
+	WireContent    loose.Value `json:"contentItems"`
+	RolloutContent loose.Value `json:"content_items"`
+	Result         loose.Value `json:"result"`
+	Error          loose.Value `json:"error"`
 }
 
 // role is what an item is to the turn.
@@ -34,10 +37,13 @@ type role uint8
 const (
 	roleWork       role = iota // a tool that the last response may hold, or one unknown to us
 	roleCall                   // a tool whose result the model must be given
-	roleInput                  // a user message
+	roleInput                  // a user message, or a tool's output that the host gives the model
 	roleAnswer                 // an agent message
 	roleThought                // other output of the model
 	roleCompaction             // Codex shortens the history
+	roleUserShell              // a command that the user ran, not the model
+	roleReviewStart
+	roleReviewEnd
 	roleNone
 )
 
@@ -47,13 +53,14 @@ var itemTypes = map[string]struct {
 	tool string
 }{
 	"usermessage":         {role: roleInput},
+	"functioncalloutput":  {role: roleInput},
 	"agentmessage":        {role: roleAnswer},
 	"reasoning":           {role: roleThought},
-	"plan":                {role: roleThought},
+	"plan":                {role: roleAnswer},
 	"contextcompaction":   {role: roleCompaction},
 	"hookprompt":          {role: roleNone},
-	"enteredreviewmode":   {role: roleNone},
-	"exitedreviewmode":    {role: roleNone},
+	"enteredreviewmode":   {role: roleReviewStart},
+	"exitedreviewmode":    {role: roleReviewEnd},
 	"commandexecution":    {roleCall, "exec_command"},
 	"filechange":          {roleCall, "apply_patch"},
 	"imageview":           {roleCall, "view_image"},
@@ -71,15 +78,16 @@ var itemTypes = map[string]struct {
 type item struct {
 	role     role
 	id, name string
-	send     *send
-	// aside marks an item that no response caused.
+	send     *chattool.Message
+	// aside marks an item that no response caused, or an input that no person wrote.
 	aside bool
 
 	text, phase string
 
 	started, completed time.Time
 	done               bool
-	result             result // once done
+	answer             string          // what a send told the model
+	result             chattool.Result // once done
 }
 
 // readItem reads an item that has started or, if done, has completed.
@@ -91,23 +99,25 @@ func (t *turn) readItem(j *itemJSON, done bool, started time.Time) *item {
 	known := itemTypes[kind]
 	it := &item{
 		role: known.role, id: clipID(j.ID), name: cmp.Or(known.tool, j.Tool, j.Kind, j.Type),
-		aside: kind == "subagentactivity" && j.Kind == "completed",
+		aside: kind == "subagentactivity" && j.Kind == "completed" || kind == "functioncalloutput",
 		phase: j.Phase, started: started, completed: t.tracker.now, done: done,
 	}
 	if it.role == roleAnswer {
-		it.text = j.Text.text()
+		it.text = j.Text.Text()
 	}
 	switch {
+	case j.Source == "userShell" || j.Source == "user_shell":
+		it.role = roleUserShell
 	case it.role == roleAnswer && j.Delivery == "async":
 		// It is marked as the final answer, yet the turn goes on.
-		it.role, it.send = roleCall, &send{text: clipText(it.text + strings.Join(j.Content.texts(), ""))}
+		it.role, it.send = roleCall, &chattool.Message{Text: clipText(it.text + strings.Join(j.Content.Texts(), ""))}
 	case kind == "dynamictoolcall" || kind == "mcptoolcall":
 		it.send = t.sendOf(j.Tool, j.Arguments)
 	}
 	if it.send != nil && done {
-		it.result = j.sendResult()
+		it.result, it.answer = j.sendResult()
 	} else if done {
-		it.result.status = j.toolStatus()
+		it.result.Status = j.toolStatus()
 	}
 	return it
 }
@@ -123,29 +133,29 @@ func (j *itemJSON) toolStatus() events.Status {
 	}
 }
 
-func (j *itemJSON) sendResult() result {
+func (j *itemJSON) sendResult() (r chattool.Result, answer string) {
 	var mcp struct {
-		Content    view `json:"content"`
-		Structured view `json:"structuredContent"`
+		Content    loose.Value `json:"content"`
+		Structured loose.Value `json:"structuredContent"`
 	}
-	j.Result.object(&mcp)
+	j.Result.Object(&mcp)
 	var texts []string
-	for _, content := range [...]view{j.WireContent, j.RolloutContent, mcp.Content} {
-		if content.present() {
-			texts = append(texts, content.texts()...)
+	for _, content := range [...]loose.Value{j.WireContent, j.RolloutContent, mcp.Content} {
+		if content.Present() {
+			texts = append(texts, content.Texts()...)
 		}
 	}
 	// An MCP server's failure is in the result or the error, and a host's in the content.
-	answered := len(texts) > 0 || j.Result.present() || j.Error.present() && strings.EqualFold(j.Type, "mcpToolCall")
+	answered := len(texts) > 0 || j.Result.Present() || j.Error.Present() && strings.EqualFold(j.Type, "mcpToolCall")
 	status := j.toolStatus()
 	switch {
 	case status == events.StatusError && !answered:
 		// Codex stopped waiting. The host may have sent it all the same.
-		return result{status: events.StatusUnknown}
+		return chattool.Result{Status: events.StatusUnknown}, ""
 	case status != events.StatusOK || j.Success != nil && !*j.Success:
-		return result{status: events.StatusFailed}
+		return chattool.Result{Status: events.StatusFailed}, ""
 	default:
-		return verdict(events.StatusDelivered, append(texts, string(mcp.Structured))...)
+		return chattool.Verdict(events.StatusDelivered, append(texts, string(mcp.Structured))...), strings.TrimSpace(strings.Join(texts, ""))
 	}
 }
 
@@ -154,7 +164,16 @@ func (t *turn) item(it *item) {
 	case roleWork, roleCall:
 		t.callItem(it)
 	case roleInput:
+		t.selfStarted = t.selfStarted || it.aside && !t.asked
 		t.userMessage(it.id)
+	case roleUserShell:
+		t.chore = t.chore || !t.opened && !t.asked
+	case roleReviewStart:
+		t.enterReview()
+	case roleReviewEnd:
+		if it.done {
+			t.exitReview()
+		}
 	case roleCompaction:
 		t.compaction(it)
 	case roleAnswer, roleThought:
@@ -172,7 +191,7 @@ func (t *turn) item(it *item) {
 
 func (t *turn) callItem(it *item) {
 	known := t.calls[it.id]
-	if known != nil && known.settled() && !known.isSend() {
+	if known != nil && known.resolved() && !known.isSend() {
 		return
 	}
 	// The end of older work proves no further response, so a held one may still be the last.
@@ -197,9 +216,12 @@ func (t *turn) callItem(it *item) {
 	case !c.isSend() && it.send != nil:
 		t.finishTool(c, events.StatusOK, it.completed)
 	case !c.isSend():
-		t.finishTool(c, it.result.status, it.completed)
+		t.finishTool(c, it.result.Status, it.completed)
 	case it.send != nil:
 		t.finishSend(c, it.result)
+		if t.current != nil {
+			t.current.answers = append(t.current.answers, it.answer)
+		}
 	}
 }
 

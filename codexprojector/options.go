@@ -1,12 +1,15 @@
 package codexprojector
 
-import "github.com/turnkeeper/turnkeeper/events"
+import (
+	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/chattool"
+)
 
 // Runtime is the runtime of every translated turn.
 const Runtime = "codex"
 
 // DefaultMessageTool is the name of the tool that posts to the chat.
-const DefaultMessageTool = "message"
+const DefaultMessageTool = chattool.DefaultName
 
 // DefaultHousekeeping lists Codex's own tools that tell the model nothing.
 func DefaultHousekeeping() []string { return []string{planTool, sleepTool} }

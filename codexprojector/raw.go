@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/chattool"
+	"github.com/turnkeeper/turnkeeper/internal/loose"
 )
 
 // rawJSON is an item of the model's transcript: a raw event on the wire, a
@@ -19,10 +21,15 @@ type rawJSON struct {
 	Role   string `json:"role"`
 	Phase  string `json:"phase"`
 
-	Content   view `json:"content"`
-	Arguments view `json:"arguments"`
-	Input     view `json:"input"`
-	Output    view `json:"output"`
+	Content   loose.Value `json:"content"`
+	Arguments loose.Value `json:"arguments"`
+	Input     loose.Value `json:"input"`
+	Output    loose.Value `json:"output"`
+}
+
+// fromModel reports whether the model wrote the item.
+func (j *rawJSON) fromModel() bool {
+	return j.Role == "assistant" || j.Type == "reasoning" || strings.HasSuffix(j.Type, "_call")
 }
 
 // asyncTools are Codex's own ways to write to the user while the turn goes on.
@@ -47,8 +54,9 @@ func (t *turn) raw(j *rawJSON) {
 	case strings.HasSuffix(j.Type, "_output"):
 		if c := t.calls[id]; c != nil {
 			t.rawOutput(c, j.Output)
+			t.noteOutput(c)
 		}
-	case j.Type == "reasoning" || j.Role == "assistant":
+	case j.fromModel():
 		t.begin()
 	}
 }
@@ -60,11 +68,11 @@ func (t *turn) rawCall(id string, j *rawJSON) {
 	s := t.begin()
 	name := cmp.Or(j.Name, strings.TrimSuffix(j.Type, "_call"))
 	if j.Type == "custom_tool_call" && name == cellTool {
-		t.startCell(id, s)
+		t.startCell(id, s, j.Input)
 		return
 	}
 	arguments := j.Arguments
-	if !arguments.present() {
+	if !arguments.Present() {
 		arguments = j.Input
 	}
 	c := t.startCall(id, name, t.rawSend(name, arguments), time.Time{})
@@ -73,28 +81,29 @@ func (t *turn) rawCall(id string, j *rawJSON) {
 		t.rawOutput(c, nil)
 		return
 	}
-	s.followed = true
+	s.followed, c.awaited = true, true
+	s.awaited++
 	if name == waitTool {
 		c.waitsFor = cellNamed(arguments)
 	}
 }
 
-func (t *turn) rawSend(name string, arguments view) *send {
+func (t *turn) rawSend(name string, arguments loose.Value) *chattool.Message {
 	if !slices.Contains(asyncTools, name) {
 		return t.sendOf(name, arguments)
 	}
 	var args struct {
-		Message view `json:"message"`
+		Message loose.Value `json:"message"`
 	}
-	if !arguments.object(&args) {
+	if !arguments.Object(&args) {
 		return nil
 	}
-	return &send{text: clipText(args.Message.text())}
+	return &chattool.Message{Text: clipText(args.Message.Text())}
 }
 
 // rawOutput notes what the model was given for a call. An item knows better,
 // so this finishes only a call that has none.
-func (t *turn) rawOutput(c *call, output view) {
+func (t *turn) rawOutput(c *call, output loose.Value) {
 	switch {
 	case c.status != "":
 	case c.isSend():
@@ -102,9 +111,9 @@ func (t *turn) rawOutput(c *call, output view) {
 		if said := heading(output); strings.HasPrefix(said, noSuchTool) || strings.HasPrefix(said, hostRefused) {
 			otherwise = events.StatusFailed
 		}
-		t.finishSend(c, verdict(otherwise, output.texts()...))
+		t.finishSend(c, chattool.Verdict(otherwise, output.Texts()...))
 	case c.cell == cellStarted:
-		t.cellOutput(c, heading(output))
+		t.cellOutput(c, output)
 	case c.waitsFor != "":
 		t.waitOutput(c, heading(output))
 	case strings.Contains(heading(output), processRunning):
@@ -116,7 +125,7 @@ func (t *turn) rawOutput(c *call, output view) {
 
 // heading returns the lines that Codex puts above an output, still escaped as
 // JSON. The rest is the program's own, which may be huge and may say anything.
-func heading(output view) string {
+func heading(output loose.Value) string {
 	start := string(output[:min(len(output), maxHeading)])
 	if strings.HasPrefix(start, "[") {
 		_, start, _ = strings.Cut(start, `"text":`)

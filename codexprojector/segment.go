@@ -1,6 +1,7 @@
 package codexprojector
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,6 +30,12 @@ type segment struct {
 	// followed is set by a call whose result the model must be given, which
 	// proves that this response is not the turn's last.
 	followed bool
+	// awaited counts the raw calls that have no output yet, and due is set if the
+	// boundary has come all the same.
+	awaited int
+	due     bool
+	// scripts are the sources of its cells, and answers what its sends told the model.
+	scripts, answers []string
 }
 
 // begin returns the segment under way, starting one if need be. It returns nil
@@ -84,14 +91,43 @@ func (t *turn) boundary(usage events.Usage) {
 		t.begin()
 	}
 	if t.current == nil {
+		if t.held != nil && t.held.text != "" && usage == (events.Usage{}) {
+			return // Codex repeated the boundary of an answer.
+		}
 		t.passHeld()
 		t.current = new(segment)
 	}
-	t.current.usage = usage
+	s := t.current
+	s.usage = s.usage.Add(usage)
+	if s.awaited > 0 && slices.ContainsFunc(t.pending, func(c *call) bool { return c.awaited && c.status == "" }) {
+		// Older releases report usage as soon as the model's stream ends.
+		s.due, t.thread.earlyUsage = true, true
+		return
+	}
 	t.hold()
 	if t.held.followed {
 		t.releaseHeld(events.StopToolUse)
 	}
+}
+
+// noteOutput passes a boundary that has waited for the output of a call.
+func (t *turn) noteOutput(c *call) {
+	s := t.current
+	if !c.awaited || s == nil || s.awaited == 0 {
+		return
+	}
+	c.awaited = false
+	s.awaited--
+	if s.awaited == 0 && s.due {
+		t.boundary(events.Usage{})
+	}
+}
+
+// lacksLastResponse reports whether nothing shows that the model answered the
+// latest request. Older releases also repeat a boundary as each request begins.
+func (t *turn) lacksLastResponse() bool {
+	s := t.held
+	return t.current == nil && (s == nil || t.thread.earlyUsage && t.thread.metered && s.id == "" && s.usage == events.Usage{})
 }
 
 // hold closes the segment under way, and keeps its end until more is known.
@@ -99,6 +135,9 @@ func (t *turn) hold() {
 	s := t.current
 	if s == nil {
 		return
+	}
+	if s.sends > 0 {
+		t.hiddenCalls = s.hidesCalls()
 	}
 	for range s.cells - s.nested {
 		t.unnamedTool(s)

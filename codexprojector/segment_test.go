@@ -129,9 +129,11 @@ func TestCodeCells(t *testing.T) {
 			told + "+unseen-1 unseen-1:ok tool_use/2 ]",
 		},
 		{
-			"a cell that fails is still only its calls", []string{rawCell("c"), progress, output("c", "Script failed\nOutput:\n"), usage},
-			told + "tool_use/1 ]",
+			"a cell that fails after a send is work", []string{rawCell("c"), progress, output("c", "Script failed\nOutput:\n"), usage},
+			told + "+c c:error tool_use/2 ]",
 		},
+		{"so is one that prints", []string{rawCell("c"), progress, output("c", done+"disk full"), usage}, told + "+c c:ok tool_use/2 ]"},
+		{"but not the send's own result", []string{rawCell("c"), progress, output("c", done+`{"ok":true}`), usage}, told + "tool_use/1 ]"},
 		{
 			"a cell that only plans is housekeeping", []string{rawCell("c"), note("turn/plan/updated", `"plan":[]`), output("c", done), usage},
 			"[ +call-1(housekeeping) call-1:ok tool_use/1 ]",

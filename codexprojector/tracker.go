@@ -6,7 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/loose"
 )
 
 // tracker is what both translators share: the threads and turns that lines
@@ -20,8 +23,8 @@ type tracker struct {
 	started int
 	// unplaced counts the lines of model output that belonged to no turn.
 	unplaced int
-	ended    recent[events.Key, turn]
-	threads  recent[string, thread]
+	ended    *simplelru.LRU[events.Key, *turn]
+	threads  *simplelru.LRU[string, *thread]
 }
 
 // thread is what outlasts a turn.
@@ -31,13 +34,31 @@ type thread struct {
 	child bool
 	// chore is set while the next turn is Codex's own, with no input to answer.
 	chore bool
+	// asked is set while the next turn is one that the host asked for in a person's name.
+	asked bool
+	// goal is set while Codex starts turns by itself.
+	goal bool
+	// earlyUsage is set once usage has come before the outputs of a response's calls.
+	earlyUsage bool
 	// metered is set once the thread has sent usage, and tokens is its total.
 	metered bool
 	tokens  int64
 }
 
 func newTracker(o Options) tracker {
-	return tracker{options: o.withDefaults(), running: map[string]*turn{}}
+	return tracker{
+		options: o.withDefaults(), running: map[string]*turn{},
+		ended: newRecent[events.Key, *turn](), threads: newRecent[string, *thread](),
+	}
+}
+
+// maxRecent is how many ended turns, idle threads and unanswered requests are
+// remembered, of each.
+const maxRecent = 1024
+
+func newRecent[K comparable, V any]() *simplelru.LRU[K, V] {
+	recent, _ := simplelru.NewLRU[K, V](maxRecent, nil) // It refuses only a size below 1.
+	return recent
 }
 
 // Flush returns what is held back. Call it at the end of a file. A turn that
@@ -67,10 +88,10 @@ func (k *tracker) thread(id string) *thread {
 	if t := k.running[id]; t != nil {
 		return t.thread
 	}
-	th := k.threads.get(id)
+	th, _ := k.threads.Get(id)
 	if th == nil {
 		th = &thread{id: id}
-		k.threads.put(id, th)
+		k.threads.Add(id, th)
 	}
 	return th
 }
@@ -81,7 +102,8 @@ func (k *tracker) find(threadID, turnID string) *turn {
 	if t := k.running[key.Session]; t != nil && t.key == key {
 		return t
 	}
-	return k.ended.get(key)
+	t, _ := k.ended.Get(key)
+	return t
 }
 
 // start returns the named turn, which is new unless the line is a repeat, or
@@ -98,10 +120,10 @@ func (k *tracker) start(threadID, turnID, rootTurnID string) *turn {
 	k.started++
 	t := &turn{
 		tracker: k, thread: th, key: events.Key{Session: th.id, Turn: clipID(turnID)}, order: k.started,
-		child: th.child || rootTurnID != "" && rootTurnID != turnID, chore: th.chore,
+		child: th.child || rootTurnID != "" && rootTurnID != turnID, chore: th.chore, asked: th.asked,
 		last: k.now, calls: map[string]*call{},
 	}
-	th.chore = false
+	th.chore, th.asked = false, false
 	k.running[th.id] = t
 	return t
 }
@@ -109,8 +131,8 @@ func (k *tracker) start(threadID, turnID, rootTurnID string) *turn {
 // retire keeps an ended turn for the items that may still come under its id.
 func (k *tracker) retire(t *turn) {
 	delete(k.running, t.key.Session)
-	k.ended.put(t.key, t)
-	k.threads.put(t.key.Session, t.thread)
+	k.ended.Add(t.key, t)
+	k.threads.Add(t.key.Session, t.thread)
 }
 
 func (k *tracker) runningTurns() []*turn {
@@ -126,3 +148,10 @@ func (th *thread) meter(total int64, last events.Usage) events.Usage {
 	th.metered, th.tokens = true, total
 	return last
 }
+
+func usageOf(input, output loose.Value) events.Usage {
+	return events.Usage{InputTokens: input.Count(), OutputTokens: output.Count()}
+}
+
+func clipID(id string) string     { return events.Clip(id, events.MaxIDBytes) }
+func clipText(text string) string { return events.Clip(text, events.MaxTextBytes) }

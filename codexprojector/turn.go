@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/chattool"
 )
 
 const (
@@ -22,11 +23,18 @@ var inferred = events.Provenance{Inferred: true}
 
 // turn is one Codex turn, in terms that the wire and rollouts share.
 type turn struct {
-	tracker      *tracker
-	thread       *thread
-	key          events.Key
-	order        int
+	tracker  *tracker
+	thread   *thread
+	key      events.Key
+	order    int
+	unmarked *unmarked // nil if Codex marks the turn's start and end
+
+	// A child's turn is a sub-agent's, and a chore has no part for the model.
 	child, chore bool
+	// asked is set if a person is known to have started the turn, and selfStarted
+	// if none did. With showsInput, a person's message would come before any output.
+	asked, selfStarted, showsInput bool
+	review, hasReviewer, reviewed  bool
 
 	opened, ended bool
 	last          time.Time // of its latest event
@@ -49,11 +57,13 @@ type turn struct {
 	cells    map[string]*call // live code cells, by cell id
 	waits    []string
 
+	// hiddenCalls is set if a cell beside the latest send had calls that left no item.
+	hiddenCalls bool
+
 	prompted bool     // its first input has been seen
 	lastUser string   // the id of the latest user message
 	steers   []string // inputs that the model has yet to be given
-	told     []string // the texts delivered to the source since the latest input
-	answered bool     // one of them was final
+	told     chattool.Told
 }
 
 // emit reports an event of this turn, at the line's time unless it has one.
@@ -77,15 +87,18 @@ func (t *turn) open() {
 	t.opened = true
 	options := &t.tracker.options
 	start := &events.Event{Type: events.TurnStarted, Time: t.last, Runtime: Runtime, Mode: options.Mode, Chat: options.Chat}
-	if !t.owed() {
+	switch {
+	case t.private():
 		start.Expect, start.Mode = events.ExpectOptional, events.ModeToolOnly
+	case t.selfStarted, t.showsInput && !t.asked && !t.prompted:
+		start.Expect = events.ExpectOptional
 	}
 	t.emit(start)
 	t.emit(&events.Event{Type: events.AttemptStarted, Time: t.last, Attempt: attemptID, Model: clipID(t.thread.model)})
 }
 
-// owed reports whether a person waits for the turn's reply.
-func (t *turn) owed() bool { return !t.child && !t.chore }
+// private reports whether the turn has no chat for its closing text.
+func (t *turn) private() bool { return t.child || t.chore }
 
 func (t *turn) newID(kind string) string {
 	t.ids++
@@ -112,12 +125,13 @@ func (t *turn) streamed(start time.Time) {
 // userMessage notes that the model is given an input. Each one after the
 // first has cut the response short, if one was under way.
 func (t *turn) userMessage(id string) {
-	if t.ended || id != "" && id == t.lastUser {
+	if t.ended || t.review || id != "" && id == t.lastUser {
 		return
 	}
 	first := !t.prompted && t.responses == 0
 	t.prompted, t.lastUser = true, id
 	if first {
+		t.chore = t.chore && t.opened
 		t.open()
 		return
 	}
@@ -126,7 +140,7 @@ func (t *turn) userMessage(id string) {
 		t.steers = append(t.steers, t.newID("input"))
 	}
 	t.emit(&events.Event{Type: events.InputConsumed, Input: t.steers[0]})
-	t.steers, t.told, t.answered = t.steers[1:], nil, false
+	t.steers, t.told = t.steers[1:], chattool.Told{}
 }
 
 func (t *turn) startWait(id string, kind events.Kind, at time.Time) {
@@ -146,14 +160,19 @@ func (t *turn) endWait(id string) {
 // complete ends a turn that Codex ran to its end.
 func (t *turn) complete() {
 	closing := t.endLastSegment()
-	t.settleCalls()
-	t.emit(&events.Event{Type: events.AttemptEnded, Attempt: attemptID, Status: events.StatusOK})
+	t.closeCalls()
+	end := &events.Event{Type: events.AttemptEnded, Attempt: attemptID, Status: events.StatusOK}
+	if t.endsUnsure(closing) {
+		end.Meta = unsure.Meta()
+	}
+	t.emit(end)
 	t.inferReply(closing)
 	t.retire()
 }
 
 // fail ends a turn on which Codex has already spent its own retries.
 func (t *turn) fail(message string) {
+	t.showsInput = false // It may have failed before its input was recorded.
 	t.endEarly(&events.Event{Status: events.StatusError, Error: clipText(message)})
 }
 
@@ -166,10 +185,10 @@ func (t *turn) abandon() {
 // unless it follows a send closely enough to be the host ending the turn.
 func (t *turn) interrupt() {
 	t.cut()
-	t.settleCalls()
+	t.closeCalls()
 	last := t.lastCall
 	released := last != nil && last.status == events.StatusDelivered && t.tracker.now.Sub(last.finishedAt) <= releaseWindow
-	if !released && !t.answered {
+	if !released && !t.told.Answered {
 		t.emit(&events.Event{Type: events.TurnCancelled, Meta: inferred.Meta()})
 	}
 	t.endEarly(&events.Event{Status: events.StatusAborted})
@@ -177,20 +196,20 @@ func (t *turn) interrupt() {
 
 func (t *turn) endEarly(end *events.Event) {
 	t.cut()
-	t.settleCalls()
+	t.closeCalls()
 	end.Type, end.Attempt = events.AttemptEnded, attemptID
 	t.emit(end)
 	t.retire()
 }
 
-// settleCalls follows the turn's last response. It reports what older calls did
+// closeCalls follows the turn's last response. It reports what older calls did
 // while that was held, and closes what is left without a result.
-func (t *turn) settleCalls() {
+func (t *turn) closeCalls() {
 	t.ended = true
 	t.catchUp()
 	for _, c := range t.pending {
 		if c.isSend() {
-			t.finishSend(c, result{status: events.StatusUnknown})
+			t.finishSend(c, chattool.Result{Status: events.StatusUnknown})
 		}
 	}
 	for len(t.waits) > 0 {
@@ -200,8 +219,8 @@ func (t *turn) settleCalls() {
 
 // retire drops all that a late item has no use for.
 func (t *turn) retire() {
-	maps.DeleteFunc(t.calls, func(_ string, c *call) bool { return c.settled() })
+	maps.DeleteFunc(t.calls, func(_ string, c *call) bool { return c.resolved() })
 	t.calls = maps.Collect(maps.All(t.calls))
-	t.pending, t.lastCall, t.cells, t.steers, t.told = nil, nil, nil, nil, nil
+	t.pending, t.lastCall, t.cells, t.steers, t.told = nil, nil, nil, nil, chattool.Told{}
 	t.tracker.retire(t)
 }

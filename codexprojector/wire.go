@@ -3,7 +3,10 @@ package codexprojector
 import (
 	"strings"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/loose"
 )
 
 // Wire translates the messages of one app-server connection, or of several
@@ -12,17 +15,19 @@ type Wire struct {
 	tracker
 	message wireMessage
 	// Each side numbers its own requests, so one id can be in both.
-	fromHost, fromCodex recent[string, request]
+	fromHost, fromCodex *simplelru.LRU[string, *request]
+	// seesHost is set once a request of the host's has shown that both sides are here.
+	seesHost bool
 }
 
 // wireMessage holds all that is read of any message.
 type wireMessage struct {
-	Method    string     `json:"method"`
-	ID        view       `json:"id"`
-	EmittedAt view       `json:"emittedAtMs"`
-	Params    wireParams `json:"params"`
-	Result    wireResult `json:"result"`
-	Error     view       `json:"error"`
+	Method    string      `json:"method"`
+	ID        loose.Value `json:"id"`
+	EmittedAt loose.Value `json:"emittedAtMs"`
+	Params    wireParams  `json:"params"`
+	Result    wireResult  `json:"result"`
+	Error     loose.Value `json:"error"`
 }
 
 type wireParams struct {
@@ -40,38 +45,46 @@ type wireParams struct {
 	// Item is a thread item or a raw one; the method says which.
 	Item struct {
 		itemJSON
-		CallID string `json:"call_id"`
-		Name   string `json:"name"`
-		Role   string `json:"role"`
-		Input  view   `json:"input"`
-		Output view   `json:"output"`
+		CallID string      `json:"call_id"`
+		Name   string      `json:"name"`
+		Role   string      `json:"role"`
+		Input  loose.Value `json:"input"`
+		Output loose.Value `json:"output"`
 	} `json:"item"`
 	TokenUsage struct {
 		Total struct {
-			Tokens view `json:"totalTokens"`
+			Tokens loose.Value `json:"totalTokens"`
 		} `json:"total"`
 		Last struct {
-			Input  view `json:"inputTokens"`
-			Output view `json:"outputTokens"`
+			Input  loose.Value `json:"inputTokens"`
+			Output loose.Value `json:"outputTokens"`
 		} `json:"last"`
 	} `json:"tokenUsage"`
 
-	Model          string `json:"model"`
-	ExpectedTurnID string `json:"expectedTurnId"`
-	RequestID      view   `json:"requestId"`
-	CallID         string `json:"callId"`
-	Tool           string `json:"tool"`
-	Arguments      view   `json:"arguments"`
+	Goal struct {
+		Status string `json:"status"`
+	} `json:"goal"`
+
+	ToolOutput     loose.Value `json:"toolOutput"`
+	Model          string      `json:"model"`
+	ExpectedTurnID string      `json:"expectedTurnId"`
+	RequestID      loose.Value `json:"requestId"`
+	CallID         string      `json:"callId"`
+	Tool           string      `json:"tool"`
+	Arguments      loose.Value `json:"arguments"`
 }
 
 type wireThread struct {
-	ID     string `json:"id"`
-	Parent string `json:"parentThreadId"`
-	Model  string `json:"model"`
+	ID     string      `json:"id"`
+	Parent string      `json:"parentThreadId"`
+	Model  string      `json:"model"`
+	Source loose.Value `json:"source"`
 }
 
 // NewWire returns a translator for app-server messages.
-func NewWire(o Options) *Wire { return &Wire{tracker: newTracker(o)} }
+func NewWire(o Options) *Wire {
+	return &Wire{tracker: newTracker(o), fromHost: newRecent[string, *request](), fromCodex: newRecent[string, *request]()}
+}
 
 // Translate takes the next message, from either side, and returns the events
 // that it causes. The slice is valid until the next call; the events are the
@@ -79,14 +92,14 @@ func NewWire(o Options) *Wire { return &Wire{tracker: newTracker(o)} }
 func (w *Wire) Translate(line []byte) ([]*events.Event, error) {
 	m := &w.message
 	defer func() { *m = wireMessage{} }()
-	if err := decode(line, m); err != nil {
+	if err := loose.Decode(line, m); err != nil {
 		return nil, err
 	}
-	w.now = m.EmittedAt.timeOr(w.now)
+	w.now = m.EmittedAt.TimeOr(w.now)
 	switch {
 	case m.Method == "":
 		w.reply(m)
-	case m.ID.present():
+	case m.ID.Present():
 		w.request(m)
 	default:
 		w.notification(m.Method, &m.Params)
@@ -105,7 +118,8 @@ func (w *Wire) disconnect() {
 	for _, t := range w.runningTurns() {
 		t.abandon()
 	}
-	w.fromHost, w.fromCodex = recent[string, request]{}, recent[string, request]{}
+	w.fromHost.Purge()
+	w.fromCodex.Purge()
 }
 
 func (w *Wire) notification(method string, p *wireParams) {
@@ -113,14 +127,16 @@ func (w *Wire) notification(method string, p *wireParams) {
 	case "thread/started":
 		w.describe(&p.Thread)
 	case "turn/started":
-		if t := w.start(p.ThreadID, p.Turn.ID, p.Turn.RootID); t != nil {
-			t.open()
-		}
+		w.turnStarted(p)
+	case "thread/goal/updated", "thread/goal/cleared":
+		w.thread(p.ThreadID).goal = p.Goal.Status == "active"
 	case "turn/completed":
 		w.turnCompleted(p)
 	case "item/started", "item/completed":
 		if t := w.turnOf(p); t != nil {
 			t.item(t.readItem(&p.Item.itemJSON, method == "item/completed", w.now))
+		} else if p.Item.Type == "agentMessage" && method == "item/completed" {
+			w.unplaced++
 		}
 	case "rawResponseItem/completed":
 		if t, j := w.find(p.ThreadID, p.TurnID), &p.Item; t != nil {
@@ -132,7 +148,7 @@ func (w *Wire) notification(method string, p *wireParams) {
 		}
 	case "thread/tokenUsage/updated":
 		u := &p.TokenUsage
-		usage := w.thread(p.ThreadID).meter(u.Total.Tokens.number(), usageOf(u.Last.Input, u.Last.Output))
+		usage := w.thread(p.ThreadID).meter(u.Total.Tokens.Number(), usageOf(u.Last.Input, u.Last.Output))
 		if t := w.find(p.ThreadID, p.TurnID); t != nil {
 			t.boundary(usage)
 		}
@@ -144,6 +160,22 @@ func (w *Wire) notification(method string, p *wireParams) {
 		if t := w.find(p.ThreadID, p.TurnID); t != nil && !t.ended {
 			progress(t, method)
 		}
+	}
+}
+
+// turnStarted reports a turn at once if the host asked for it. Otherwise its
+// first item will show whether a person waits for it.
+func (w *Wire) turnStarted(p *wireParams) {
+	if review := w.inReview(p.ThreadID); review != nil && review.takesReviewer() {
+		return
+	}
+	t := w.start(p.ThreadID, p.Turn.ID, p.Turn.RootID)
+	switch {
+	case t == nil:
+	case t.asked || t.private():
+		t.open()
+	default:
+		t.showsInput = w.seesHost || t.thread.goal
 	}
 }
 
@@ -198,7 +230,7 @@ func (w *Wire) describe(j *wireThread) {
 		return
 	}
 	th := w.thread(j.ID)
-	th.child = j.Parent != ""
+	th.child = j.Parent != "" || isSubAgent(j.Source)
 	if j.Model != "" {
 		th.model = j.Model
 	}

@@ -5,22 +5,25 @@ import (
 	"strings"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/chattool"
+	"github.com/turnkeeper/turnkeeper/internal/loose"
 )
 
-// request is a request that has no reply yet, with what its reply will settle.
+// request is a request that has no reply yet, with what its reply will decide.
 type request struct {
 	turn  *turn
 	send  *call  // of item/tool/call
 	wait  string // of an approval or a question
 	input string // of turn/steer
-	chore *thread
+	// starts is the thread whose next turn the request describes.
+	starts *thread
 }
 
 type wireResult struct {
 	// The host's reply to item/tool/call.
-	Success    *bool `json:"success"`
-	Content    view  `json:"contentItems"`
-	Structured view  `json:"structuredContent"`
+	Success    *bool       `json:"success"`
+	Content    loose.Value `json:"contentItems"`
+	Structured loose.Value `json:"structuredContent"`
 	// Codex's replies. The history in a thread is not read.
 	TurnID string     `json:"turnId"`
 	Thread wireThread `json:"thread"`
@@ -45,14 +48,20 @@ func (w *Wire) hostRequest(id, method string, p *wireParams) {
 	switch method {
 	case "initialize":
 		w.disconnect()
+		w.seesHost = true
 	case "turn/start":
 		if p.Model != "" {
 			w.thread(p.ThreadID).model = p.Model
 		}
+		if w.running[clipID(p.ThreadID)] == nil && !p.ToolOutput.Present() {
+			r.starts = w.thread(p.ThreadID)
+			r.starts.asked = true
+		}
 	case "thread/compact/start", "thread/shellCommand":
-		if w.running[clipID(p.ThreadID)] == nil || method == "thread/compact/start" {
-			r.chore = w.thread(p.ThreadID)
-			r.chore.chore = true
+		idle := w.running[clipID(p.ThreadID)] == nil && !w.thread(p.ThreadID).asked
+		if idle || method == "thread/compact/start" {
+			r.starts = w.thread(p.ThreadID)
+			r.starts.chore = true
 		}
 	case "turn/steer":
 		// The model can be given the input before the reply is written.
@@ -61,7 +70,7 @@ func (w *Wire) hostRequest(id, method string, p *wireParams) {
 			t.steers = append(t.steers, r.input)
 		}
 	}
-	w.fromHost.put(id, r)
+	w.fromHost.Add(id, r)
 }
 
 func (w *Wire) toolCall(id string, p *wireParams) {
@@ -74,7 +83,7 @@ func (w *Wire) toolCall(id string, p *wireParams) {
 		t.item(&item{role: roleCall, id: callID, name: p.Tool, send: t.sendOf(p.Tool, p.Arguments), started: w.now})
 	}
 	if c := t.calls[callID]; c != nil && c.isSend() {
-		w.fromCodex.put(id, &request{turn: t, send: c})
+		w.fromCodex.Add(id, &request{turn: t, send: c})
 	}
 }
 
@@ -86,12 +95,12 @@ func (w *Wire) ask(id string, p *wireParams, kind events.Kind) {
 	r := &request{turn: t, wait: t.newID(string(kind))}
 	t.begin()
 	t.startWait(r.wait, kind, w.now)
-	w.fromCodex.put(id, r)
+	w.fromCodex.Add(id, r)
 }
 
 func (w *Wire) resolved(id string) {
-	if r := w.fromCodex.get(id); r != nil && r.wait != "" {
-		w.fromCodex.remove(id)
+	if r, _ := w.fromCodex.Get(id); r != nil && r.wait != "" {
+		w.fromCodex.Remove(id)
 		r.turn.endWait(r.wait)
 	}
 }
@@ -99,34 +108,35 @@ func (w *Wire) resolved(id string) {
 // reply tells the two sides' replies apart by their shape. An error has none,
 // so it goes to the host's request if both wait: a send still has its item.
 func (w *Wire) reply(m *wireMessage) {
-	id, failed := string(m.ID), m.Error.present()
-	ours, theirs := w.fromHost.get(id), w.fromCodex.get(id)
+	id, failed := string(m.ID), m.Error.Present()
+	ours, _ := w.fromHost.Get(id)
+	theirs, _ := w.fromCodex.Get(id)
 	w.describe(&m.Result.Thread)
 	switch {
 	case m.Result.Success != nil || failed && ours == nil:
 		if theirs != nil && theirs.send != nil {
-			w.fromCodex.remove(id)
+			w.fromCodex.Remove(id)
 			theirs.turn.finishSend(theirs.send, m.Result.sendResult())
 		}
 	case ours == nil, ours.input != "" && !failed && m.Result.TurnID == "":
 	default:
-		w.fromHost.remove(id)
+		w.fromHost.Remove(id)
 		ours.answer(failed)
 	}
 }
 
-func (r *wireResult) sendResult() result {
+func (r *wireResult) sendResult() chattool.Result {
 	if r.Success == nil || !*r.Success {
-		return result{status: events.StatusFailed}
+		return chattool.Result{Status: events.StatusFailed}
 	}
-	return verdict(events.StatusDelivered, append(r.Content.texts(), string(r.Structured))...)
+	return chattool.Verdict(events.StatusDelivered, append(r.Content.Texts(), string(r.Structured))...)
 }
 
 // answer applies Codex's reply to a request of the host's.
 func (r *request) answer(refused bool) {
 	switch {
-	case r.chore != nil && refused:
-		r.chore.chore = false
+	case r.starts != nil && refused:
+		r.starts.chore, r.starts.asked = false, false
 	case r.input == "":
 	case refused:
 		r.turn.steers = slices.DeleteFunc(r.turn.steers, func(input string) bool { return input == r.input })

@@ -147,11 +147,11 @@ func TestALongConnectionKeepsBoundedState(t *testing.T) {
 		feed(t, w, strings.ReplaceAll(turn, `"s"`, strconv.Quote(id)))
 	}
 	for name, size := range map[string]int{
-		"turns":    len(w.running) + len(w.ended.young) + len(w.ended.old),
-		"threads":  len(w.threads.young) + len(w.threads.old),
-		"requests": max(len(w.fromHost.young)+len(w.fromHost.old), len(w.fromCodex.young)+len(w.fromCodex.old)),
+		"turns":    len(w.running) + w.ended.Len(),
+		"threads":  w.threads.Len(),
+		"requests": max(w.fromHost.Len(), w.fromCodex.Len()),
 	} {
-		if size > 2*maxRecent {
+		if size > maxRecent {
 			t.Errorf("%d %s are kept", size, name)
 		}
 	}

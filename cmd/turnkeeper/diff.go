@@ -38,6 +38,9 @@ Examples:
 }
 
 func runDiff(_ context.Context, cmd *cli.Command) error {
+	if err := needsFiles(cmd); err != nil {
+		return err
+	}
 	in, err := surveyInput(cmd)
 	if err != nil {
 		return err
@@ -56,8 +59,9 @@ func runDiff(_ context.Context, cmd *cli.Command) error {
 	if diff.Logs == 0 && diff.Turns == 0 {
 		return endSurvey(cmd, diff.Coverage, 0)
 	}
+	command := replayLines(cmd)
 	for _, c := range diff.Changes {
-		c.Command = replayLine(cmd, c.File, c.Key)
+		c.Command = command(c.File, c.Key)
 	}
 
 	totals := cmd.Writer

@@ -25,14 +25,15 @@ func importCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "import",
 		Usage:     "store recorded turns in the service as history, with no timers and nothing pending",
-		ArgsUsage: "FILE...",
+		ArgsUsage: "PATH...",
 		Description: `A service's export is stored as it was recorded. Any other file is decided as replay
-decides it; - is stdin. What the service has already is skipped, so it is safe to run again.
+decides it. A folder is searched for logs, and - is stdin.
+What the service has already is skipped, so it is safe to run again.
 A turn that differs from the stored one of its name is left out, and the exit code is 1.
 
 Examples:
    turnkeeper import backup.jsonl
-   turnkeeper import ~/.codex/sessions/2027/01/*/rollout-*.jsonl
+   turnkeeper import ~/.codex/sessions
    turnkeeper export --nats nats://old:4222 | turnkeeper import --nats nats://new:4222 -`,
 		Flags: slices.Concat(inputFlags(), connectionFlags(), []cli.Flag{
 			&cli.StringFlag{Name: "policy", TakesFile: true, Usage: "decide what is not an export under the policy in `FILE`"},
@@ -76,6 +77,9 @@ func runImport(ctx context.Context, cmd *cli.Command) error {
 type importer struct {
 	cmd    *cli.Command
 	client *client.Client
+	// replayer decides the turns that are no exports, and replayed has the file of each.
+	replayer *replay.Replayer
+	replayed map[events.Key]string
 	// window holds whole steps that wait to be sent, and size their rough bytes.
 	window []events.Record
 	size   int
@@ -88,34 +92,63 @@ type importer struct {
 // files stores exported turns as they are, and the others as they are decided.
 func (im *importer) files(ctx context.Context, read logfile.Options, options replay.Options) error {
 	options.NoLog, options.Logged = true, im.add
-	replayer, replayed := replay.New(options), map[events.Key]bool{}
-	for _, path := range im.cmd.Args().Slice() {
-		for step, err := range steps(path, read) {
-			if err != nil {
-				return err
-			}
-			key := step[0].Key()
-			if e := step[0].Event; e != nil && e.Type == events.TurnStarted && !hasPolicy(step) {
-				replayed[key] = true
-			}
-			for i := 0; replayed[key] && i < len(step) && err == nil; i++ {
-				err = replayer.Add(step[i])
-			}
-			if !replayed[key] {
-				im.add(step)
-			}
-			if err == nil && im.size >= importWindow {
-				err = im.flush(ctx)
-			}
-			if err != nil {
-				return err
-			}
+	im.replayer, im.replayed = replay.New(options), map[events.Key]string{}
+	files, unreadable := logfile.Find(im.cmd.Args().Slice())
+	logs := 0
+	for _, f := range files {
+		if f.PassedOver(nil) {
+			continue
+		}
+		unread, err := im.file(ctx, f, read)
+		switch {
+		case err != nil:
+			return err
+		case unread == nil:
+			logs++
+		case f.Named:
+			return unread
+		case !f.PassedOver(unread):
+			unreadable = append(unreadable, unread)
 		}
 	}
-	if _, err := replayer.Results(); err != nil { // It decides the events that it held back.
+	if _, err := im.replayer.Results(); err != nil { // It decides the events that it held back.
 		return err
 	}
-	return im.flush(ctx)
+	if logs == 0 && len(unreadable) == 0 {
+		return errNoLogs
+	}
+	return errors.Join(append(unreadable, im.flush(ctx))...)
+}
+
+// file stores one file. Unread is what kept it from being read to its end.
+func (im *importer) file(ctx context.Context, f logfile.File, read logfile.Options) (unread, err error) {
+	for step, unread := range steps(f.Path, read) {
+		if unread != nil {
+			return unread, nil
+		}
+		key := step[0].Key()
+		if e := step[0].Event; e != nil && e.Type == events.TurnStarted && !hasPolicy(step) {
+			// A folder may tell of a runtime's turn twice, as a database and its export do.
+			if im.replayed[key] == "" || e.Runtime == "" {
+				im.replayed[key] = f.Path
+			}
+		}
+		switch im.replayed[key] {
+		case "":
+			im.add(step)
+		case f.Path:
+			for i := 0; i < len(step) && err == nil; i++ {
+				err = im.replayer.Add(step[i])
+			}
+		}
+		if err == nil && im.size >= importWindow {
+			err = im.flush(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
 }
 
 // hasPolicy tells a service's record of a turn.started from a runtime's.

@@ -20,21 +20,32 @@ func inputFlags() []cli.Flag {
 // turnFlags say what a runtime's own record of a turn does not.
 func turnFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "message-tool", Usage: "`NAME` of the tool with which Codex posts to the chat", DefaultText: codexprojector.DefaultMessageTool},
+		&cli.StringFlag{Name: "message-tool", Usage: "`NAME` of the tool with which a Codex or Agent SDK model posts to the chat", DefaultText: codexprojector.DefaultMessageTool},
 		&cli.StringSliceFlag{
-			Name: "housekeeping", Usage: "`NAME` of a Codex tool that tells the model nothing, beside " +
-				listOf(codexprojector.DefaultHousekeeping()) + "; repeat it for each",
+			Name: "housekeeping", Usage: "`NAME` of a tool that tells the model nothing, beside the runtime's plan tools; repeat it for each",
 		},
 		&cli.StringFlag{Name: "mode", Usage: "the reply `MODE` of turns that do not say: " + listOf(events.Mode("").Values())},
 		&cli.StringFlag{Name: "chat", Usage: "the `KIND` of chat of turns that do not say: " + listOf(events.Chat("").Values())},
 	}
 }
 
-// inputOptions reads inputFlags. Warnings go to stderr.
-func inputOptions(cmd *cli.Command) (o logfile.Options, err error) {
-	if !cmd.Args().Present() {
-		return o, fmt.Errorf("name at least one file, or - for standard input; see %s --help", cmd.FullName())
+// inputOptions reads inputFlags, for a command that needs a file.
+func inputOptions(cmd *cli.Command) (logfile.Options, error) {
+	if err := needsFiles(cmd); err != nil {
+		return logfile.Options{}, err
 	}
+	return readOptions(cmd)
+}
+
+func needsFiles(cmd *cli.Command) error {
+	if cmd.Args().Present() {
+		return nil
+	}
+	return fmt.Errorf("name at least one file, or - for standard input; see %s --help", cmd.FullName())
+}
+
+// readOptions reads inputFlags. Warnings go to stderr.
+func readOptions(cmd *cli.Command) (o logfile.Options, err error) {
 	o.Warn = func(message string) { warn(cmd, message) }
 	o.MessageTool = cmd.String("message-tool")
 	o.Housekeeping = cmd.StringSlice("housekeeping")

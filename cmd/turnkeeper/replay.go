@@ -23,8 +23,9 @@ func replayCommand() *cli.Command {
 		Name:      "replay",
 		Usage:     "show what Turnkeeper decides on recorded turns, and why, with no server",
 		ArgsUsage: "FILE...",
-		Description: `Reads Turnkeeper's own events and exports, Codex traces and rollouts, and OpenClaw
-transcripts, trajectory folders and agent databases. Several files are one log; - is stdin.
+		Description: `Reads Turnkeeper's own events and exports, Codex traces and rollouts, Claude Agent SDK
+sessions and stream-json, and OpenClaw transcripts, trajectory folders and agent databases.
+A file may be gzip or Zstandard. Several files are one log; - is stdin.
 Exits with 1 if an export replays otherwise than its service decided.
 
 Examples:

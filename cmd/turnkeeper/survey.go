@@ -14,23 +14,26 @@ import (
 	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
 )
 
+var errNoLogs = errors.New("found no logs there; see turnkeeper replay --help for the formats")
+
 // quietStart is how long a survey runs before it shows progress.
 const quietStart = 500 * time.Millisecond
 
 // surveyInput reads the arguments of audit and diff, which survey files and folders.
 func surveyInput(cmd *cli.Command) (audit.Input, error) {
-	read, err := inputOptions(cmd)
+	read, err := readOptions(cmd)
 	in := audit.Input{Paths: cmd.Args().Slice(), Read: read}
 	if stderr := cmd.Root().ErrWriter; terminal.IsTerminal(stderr) {
 		var bar *progressbar.ProgressBar
 		started := time.Now()
-		in.Progress = func(done, total int) {
+		in.Progress = func(done, total int64) {
 			if bar == nil && time.Since(started) > quietStart {
-				bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(stderr), progressbar.OptionSetDescription("files"),
-					progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+				bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(stderr), progressbar.OptionSetDescription("reading"),
+					progressbar.OptionShowBytes(true), progressbar.OptionShowCount(),
+					progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 			}
 			if bar != nil {
-				_ = bar.Set(done) // A bar that cannot be drawn is no reason to stop.
+				_ = bar.Set64(done) // A bar that cannot be drawn is no reason to stop.
 			}
 		}
 	}
@@ -48,8 +51,8 @@ func endSurvey(cmd *cli.Command, c audit.Coverage, found int) error {
 		return exitCode(exitFound)
 	case len(c.Unreadable) > 0:
 		return exitCode(exitFailed)
-	case c.Logs == 0:
-		return errors.New("found no logs there; see turnkeeper replay --help for the formats")
+	case c.Logs == 0 && c.Older == 0:
+		return errNoLogs
 	default:
 		return nil
 	}
@@ -60,25 +63,31 @@ func describeCoverage(turns int, c audit.Coverage) string {
 	if c.PassedOver > 0 {
 		text += "; passed over " + terminal.Count(c.PassedOver, "other file")
 	}
+	if c.Older > 0 {
+		text += "; left " + terminal.Count(c.Older, "older file") + " unread"
+	}
 	if n := len(c.Unreadable); n > 0 {
 		text += "; could not read " + terminal.Count(n, "file")
 	}
 	return text
 }
 
-// replayLine is the command that shows one turn as this survey saw it.
-func replayLine(cmd *cli.Command, file string, key events.Key) string {
-	if strings.HasPrefix(file, "-") && file != "-" {
-		file = "./" + file
-	}
-	words := []string{"turnkeeper", "replay", terminal.ShellWord(file), "--turn", terminal.ShellWord(key.Turn)}
+// replayLines returns the function that gives the command which shows one turn
+// as this survey saw it.
+func replayLines(cmd *cli.Command) func(file string, key events.Key) string {
+	var flags strings.Builder
 	for _, flag := range []string{"format", "mode", "chat", "policy", "message-tool"} {
 		if value := cmd.String(flag); value != "" {
-			words = append(words, "--"+flag, terminal.ShellWord(value))
+			flags.WriteString(" --" + flag + " " + terminal.ShellWord(value))
 		}
 	}
 	for _, tool := range cmd.StringSlice("housekeeping") {
-		words = append(words, "--housekeeping", terminal.ShellWord(tool))
+		flags.WriteString(" --housekeeping " + terminal.ShellWord(tool))
 	}
-	return strings.Join(words, " ")
+	return func(file string, key events.Key) string {
+		if strings.HasPrefix(file, "-") && file != "-" {
+			file = "./" + file
+		}
+		return "turnkeeper replay " + terminal.ShellWord(file) + " --turn " + terminal.ShellWord(key.Turn) + flags.String()
+	}
 }

@@ -4,84 +4,105 @@ package audit
 
 import (
 	"cmp"
+	"errors"
+	"io"
+	"math"
 	"slices"
 	"time"
+	"unique"
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/logfile"
 	"github.com/turnkeeper/turnkeeper/replay"
 )
 
-// Report is what an audit found.
+// Options say how to audit.
+type Options struct {
+	Replay replay.Options
+	// Since, if set, leaves out the turns whose last event came before it.
+	Since time.Time
+	// Describe returns what [Report.WriteListed] will write for a turn with a
+	// fault. It is called from several goroutines.
+	Describe func(file string, turn *events.Turn) ([]byte, error)
+}
+
+// Report is what an audit found. Close it after use.
 type Report struct {
 	Coverage
-	// Listed are the turns with a fault.
-	Listed []*Entry
-	// Turns counts every turn, each once however many files tell of it.
-	Turns         int
-	Spent, Wasted events.Cost
+	Summary
+	listed []*account
+	spool  *spool
 }
 
-// Entry is one turn with a fault.
-type Entry struct {
-	File string `json:"file"`
-	// Command shows the turn. The caller fills it in.
-	Command string `json:"command"`
-	events.Turn
-
-	// Replayed has the turn's log, unless the options said NoLog.
-	Replayed *replay.Result `json:"-"`
-}
-
-// account is what one file says of a turn. A healthy turn keeps only this much.
+// account is what one file says of a turn. There is one in memory for every turn,
+// so it is small, and a healthy turn has no details.
 type account struct {
-	id            identity
-	events        int
-	caveats       int
-	running       bool
-	updated       time.Time
-	spent, wasted events.Cost
-	entry         *Entry
+	id                   identity
+	updated              int64
+	runtime              unique.Handle[string]
+	calls, input, output uint32
+	events               uint32
+	caveats              uint8
+	open, running        bool
+	unsure               bool
+	*details
 }
 
-// Run audits every log under the input's paths.
-func Run(in Input, o replay.Options) Report {
-	accounts, coverage := scan(in, func(path string, read logfile.Options) ([]account, error) {
-		r := replay.New(o)
-		read.Borrow = o.NoLog
-		err := r.AddAll(logfile.Read(path, read))
-		turns, unfinished := r.Results()
-		err = cmp.Or(err, unfinished)
-		var found []account
-		for _, t := range turns {
-			// A turn that was open at a bad line may have ended well after it.
-			if v := t.View(); err == nil || !v.Open() {
-				found = append(found, accountOf(path, t, &v, !o.NoLog))
-			}
-		}
-		return found, err
-	})
+type details struct {
+	wasted      events.Cost
+	faults      []events.Fault
+	cause       unique.Handle[string]
+	description span
+	// replayed has the turn's log, unless the options said NoLog.
+	replayed *replay.Result
+}
 
-	report := Report{Coverage: coverage}
-	for _, a := range distinct(accounts, func(a account) identity { return a.id }, account.better) {
-		report.Turns++
-		report.Spent, report.Wasted = report.Spent.Add(a.spent), report.Wasted.Add(a.wasted)
-		if a.entry != nil {
-			report.Listed = append(report.Listed, a.entry)
+// Run audits every log under the input's paths. A file that cannot be read is no
+// error: the report names it.
+func Run(in Input, o Options) (*Report, error) {
+	report := &Report{spool: new(spool)}
+	accounts, coverage := scan(in, func(path string, read logfile.Options) ([]*account, error) {
+		options := o.Replay
+		read.Borrow, options.Once = options.NoLog, !logfile.CanReread(path)
+		found, err := replay.Summarize(logfile.Read(path, read), options, func(r *replay.Result) *account {
+			return report.account(path, r, &o)
+		})
+		// A turn that was open at a bad line may have ended well after it.
+		return slices.DeleteFunc(found, func(a *account) bool { return a == nil || a.open && err != nil }), err
+	})
+	if err := report.spool.err; err != nil {
+		return nil, errors.Join(err, report.Close())
+	}
+	report.Coverage = coverage
+	for _, a := range distinct(accounts, func(a *account) identity { return a.id }, (*account).better) {
+		report.add(a)
+		if a.details != nil && len(a.faults) > 0 {
+			report.listed = append(report.listed, a)
 		}
 	}
-	return report
+	return report, nil
 }
 
-func accountOf(path string, t *replay.Result, v *events.Turn, keepLog bool) account {
-	a := account{
-		id: identify(v), events: v.Events, caveats: len(v.Caveats),
-		running: v.Working(), updated: v.Updated, spent: v.Spent, wasted: v.Wasted,
+// account returns nil for a turn that is too old.
+func (r *Report) account(path string, result *replay.Result, o *Options) *account {
+	v := result.View()
+	if !v.Updated.IsZero() && v.Updated.Before(o.Since) {
+		return nil
+	}
+	narrow := func(n int) uint32 { return uint32(min(int64(n), math.MaxUint32)) }
+	a := &account{
+		id: identify(&v), updated: v.Updated.UnixMicro(), runtime: unique.Make(v.Runtime),
+		calls: narrow(v.Spent.Calls), input: narrow(v.Spent.InputTokens), output: narrow(v.Spent.OutputTokens),
+		events: narrow(v.Events), caveats: uint8(len(v.Caveats)), open: v.Open(), running: v.Working(),
+		unsure: len(v.Faults) == 0 && slices.Contains(v.Uncertain, events.FindingStaleProgress),
+	}
+	if len(v.Faults) > 0 || v.Wasted.Calls > 0 {
+		a.details = &details{wasted: v.Wasted, faults: v.Faults}
 	}
 	if len(v.Faults) > 0 {
-		a.entry = &Entry{File: path, Turn: *v}
-		if keepLog {
-			a.entry.Replayed = t
+		a.cause, a.description = unique.Make(generalCause(v.Cause)), r.spool.add(o.Describe(path, new(v)))
+		if !o.Replay.NoLog {
+			a.replayed = result
 		}
 	}
 	return a
@@ -89,10 +110,10 @@ func accountOf(path string, t *replay.Result, v *events.Turn, keepLog bool) acco
 
 // better prefers the later account if either stops in the middle of an attempt.
 // Otherwise it prefers the one that had to assume less, then the fuller one.
-func (a account) better(b account) bool {
+func (a *account) better(b *account) bool {
 	switch {
-	case (a.running || b.running) && !a.updated.Equal(b.updated):
-		return a.updated.After(b.updated)
+	case (a.running || b.running) && a.updated != b.updated:
+		return a.updated > b.updated
 	case a.caveats != b.caveats:
 		return a.caveats < b.caveats
 	default:
@@ -100,12 +121,35 @@ func (a account) better(b account) bool {
 	}
 }
 
-// Count returns how many of the listed turns have a fault.
-func (r *Report) Count(f events.Fault) (n int) {
-	for _, e := range r.Listed {
-		if slices.Contains(e.Faults, f) {
-			n++
+// KeepLatest leaves only the n latest turns listed, the latest last.
+func (r *Report) KeepLatest(n int) {
+	slices.SortStableFunc(r.listed, func(a, b *account) int { return cmp.Compare(a.updated, b.updated) })
+	r.listed = r.listed[max(0, len(r.listed)-n):]
+}
+
+// WriteListed writes the description of each turn with a fault.
+func (r *Report) WriteListed(w io.Writer) error {
+	var text []byte
+	for _, a := range r.listed {
+		var err error
+		if text, err = r.spool.read(text, a.description); err != nil {
+			return err
+		}
+		if _, err := w.Write(text); err != nil {
+			return err
 		}
 	}
-	return n
+	return nil
 }
+
+// Replayed returns the listed turns with their logs. The options must not say NoLog.
+func (r *Report) Replayed() []*replay.Result {
+	results := make([]*replay.Result, len(r.listed))
+	for i, a := range r.listed {
+		results[i] = a.replayed
+	}
+	return results
+}
+
+// Close removes what the report keeps on disk.
+func (r *Report) Close() error { return r.spool.close() }

@@ -2,7 +2,9 @@ package audit
 
 import (
 	"runtime"
+	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -14,14 +16,17 @@ type Input struct {
 	// Paths are files, or folders to search.
 	Paths []string
 	Read  logfile.Options
-	// Progress, if set, is told how many files are done, one call at a time.
-	Progress func(done, total int)
+	// ChangedSince, if set, leaves unread the files of lines that were last written before it.
+	ChangedSince time.Time
+	// Progress, if set, is told how many bytes are done, one call at a time.
+	Progress func(done, total int64)
 }
 
 // Coverage says what became of the files.
 type Coverage struct {
-	// Logs counts those that were read, and PassedOver those that are no logs.
-	Logs, PassedOver int
+	// Logs counts those that were read, PassedOver those that are no logs, and
+	// Older those that had not changed.
+	Logs, PassedOver, Older int
 	// Unreadable has an error for each of the rest. Each names its file.
 	Unreadable []error
 }
@@ -29,7 +34,9 @@ type Coverage struct {
 // scan reads each log by itself, on every core, and returns what read made of
 // them in order of their paths. Whatever read returns beside an error is kept.
 func scan[T any](in Input, read func(path string, o logfile.Options) ([]T, error)) ([]T, Coverage) {
-	files, unreadable := logfile.Find(in.Paths)
+	found, unreadable := logfile.Find(in.Paths)
+	files := slices.DeleteFunc(found, func(f logfile.File) bool { return f.UnchangedSince(in.ChangedSince) })
+	coverage := Coverage{Older: len(found) - len(files), Unreadable: unreadable}
 	type result struct {
 		items    []T
 		warnings []string
@@ -37,28 +44,25 @@ func scan[T any](in Input, read func(path string, o logfile.Options) ([]T, error
 	}
 	results := make([]result, len(files))
 
-	var progress sync.Mutex
-	done := 0
+	progress := meter{tell: in.Progress}
+	for _, f := range files {
+		progress.total += f.Size
+	}
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for i, f := range files {
 		workers.Go(func() error {
-			r, o := &results[i], in.Read
+			r, o, left := &results[i], in.Read, f.Size
 			o.Warn = func(message string) { r.warnings = append(r.warnings, message) }
+			o.Progress = func(bytes int) { progress.advance(&left, int64(bytes)) }
 			r.items, r.err = read(f.Path, o)
-			if in.Progress != nil {
-				progress.Lock()
-				defer progress.Unlock()
-				done++
-				in.Progress(done, len(files))
-			}
+			progress.advance(&left, left)
 			return nil
 		})
 	}
 	_ = workers.Wait() // Each keeps its own error.
 
 	var items []T
-	coverage := Coverage{Unreadable: unreadable}
 	for i, r := range results {
 		items = append(items, r.items...)
 		switch {
@@ -77,4 +81,24 @@ func scan[T any](in Input, read func(path string, o logfile.Options) ([]T, error
 		}
 	}
 	return items, coverage
+}
+
+// meter adds up the progress of all files.
+type meter struct {
+	mu          sync.Mutex
+	done, total int64
+	tell        func(done, total int64)
+}
+
+// advance counts no more of a file than is left of it, since one may be read twice.
+func (m *meter) advance(left *int64, bytes int64) {
+	bytes = min(bytes, *left)
+	if m.tell == nil || bytes == 0 {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	*left -= bytes
+	m.done += bytes
+	m.tell(m.done, m.total)
 }

@@ -60,12 +60,12 @@ func stoppedService(t testing.TB) *servertest.Service {
 
 // host is the other end of a command's pipes, and knows nothing of the proxy.
 type host struct {
-	t      testing.TB
-	cmd    *exec.Cmd
-	in     io.WriteCloser
-	out    *bufio.Reader
-	heard  bytes.Buffer
-	stderr bytes.Buffer
+	t        testing.TB
+	cmd      *exec.Cmd
+	in       io.WriteCloser
+	out      *bufio.Reader
+	received bytes.Buffer
+	stderr   bytes.Buffer
 }
 
 func startHost(t testing.TB, cmd *exec.Cmd) *host {
@@ -94,12 +94,12 @@ func (h *host) say(line string) {
 	must(h.t, err)
 }
 
-// hear reads up to the first line that holds text, and returns that line.
-func (h *host) hear(text string) []byte {
+// await reads up to the first line that holds text, and returns that line.
+func (h *host) await(text string) []byte {
 	h.t.Helper()
 	for {
 		line, err := h.out.ReadBytes('\n')
-		h.heard.Write(line)
+		h.received.Write(line)
 		if err != nil {
 			h.t.Fatalf("waiting for %s: %v", text, err)
 		}
@@ -115,7 +115,7 @@ func (h *host) hangUp() *os.ProcessState {
 }
 
 func (h *host) wait() *os.ProcessState {
-	_, _ = h.heard.ReadFrom(h.out)
+	_, _ = h.received.ReadFrom(h.out)
 	_ = h.cmd.Wait() // The state says how it ended.
 	return h.cmd.ProcessState
 }
@@ -130,7 +130,7 @@ func (h *host) replay(trace []codextest.Line) (codex []byte) {
 			continue
 		}
 		if codex = append(codex, line.Text...); !strings.HasPrefix(line.Method, rawPrefix) {
-			h.hear("")
+			h.await("")
 		}
 	}
 	return codex

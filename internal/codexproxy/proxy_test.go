@@ -32,8 +32,8 @@ func TestTheHostSeesOnlyCodexAndTheServiceSeesTheTurn(t *testing.T) {
 	if state := h.hangUp(); !state.Success() || h.stderr.Len() > 0 {
 		t.Errorf("the proxy ended with %v: %s", state, &h.stderr)
 	}
-	if !bytes.Equal(h.heard.Bytes(), withoutRawEvents(said)) {
-		t.Errorf("the host heard:\n%s", &h.heard)
+	if !bytes.Equal(h.received.Bytes(), withoutRawEvents(said)) {
+		t.Errorf("the host received:\n%s", &h.received)
 	}
 	if turn.Decisions[0].Kind != events.Finalize || turn.Evidence != "raw events" || turn.Runtime != "mine" {
 		t.Errorf("the service has %+v", turn)
@@ -62,8 +62,8 @@ func TestCodexWorksWithTheServiceDown(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := startHost(t, codextest.Playback(t, hiddenCall, proxyFor(t, url)...))
 			said := h.replay(codextest.Trace(t, hiddenCall))
-			if state := h.hangUp(); !state.Success() || !bytes.Equal(h.heard.Bytes(), withoutRawEvents(said)) || h.stderr.Len() == 0 {
-				t.Errorf("the proxy ended with %v and the warnings %q, and the host heard:\n%s", state, &h.stderr, &h.heard)
+			if state := h.hangUp(); !state.Success() || !bytes.Equal(h.received.Bytes(), withoutRawEvents(said)) || h.stderr.Len() == 0 {
+				t.Errorf("the proxy ended with %v and the warnings %q, and the host received:\n%s", state, &h.stderr, &h.received)
 			}
 		})
 	}
@@ -98,7 +98,7 @@ type writerFunc func([]byte) (int, error)
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
 func TestTrafficDoesNotWaitForTheWatcher(t *testing.T) {
-	const start = `{"method":"turn/started","params":{"threadId":"s","turn":{"id":"t"}}}` + "\n"
+	const start = `{"method":"item/started","params":{"threadId":"s","turnId":"t","item":{"type":"userMessage"}}}` + "\n"
 	in := start + strings.Repeat("{}\n", maxQueuedLines/2+10) + "last\n"
 	passed := make(chan struct{})
 	var warnings []error
@@ -148,7 +148,7 @@ func TestAFullDiskStopsOnlyTheRecording(t *testing.T) {
 		Record: writerFunc(func([]byte) (int, error) { return 0, full }),
 	})
 	if out.String() != "{}\n{}\n" || len(warnings) != 1 || !errors.Is(warnings[0], full) {
-		t.Errorf("the host heard %q, with the warnings %v", out.String(), warnings)
+		t.Errorf("the host received %q, with the warnings %v", out.String(), warnings)
 	}
 }
 
@@ -166,8 +166,8 @@ func BenchmarkRoundTrip(b *testing.B) {
 		for i := 0; b.Loop(); i++ {
 			// Each round is another turn, so that it is translated and published afresh.
 			h.say(strings.ReplaceAll(lines[i%len(lines)], `d":"01a`, `d":"`+strconv.Itoa(i/len(lines))))
-			h.hear("")
-			h.heard.Reset()
+			h.await("")
+			h.received.Reset()
 		}
 	}
 	b.Run("direct", func(b *testing.B) { run(b, echo(b)) })

@@ -19,7 +19,7 @@ import (
 func (h *host) initialize(experimental bool) {
 	h.t.Helper()
 	h.say(fmt.Sprintf(`{"id":"a","method":"initialize","params":{"clientInfo":{"name":"test","version":"1"},"capabilities":{"experimentalApi":%v}}}`, experimental))
-	h.hear(`"id":"a"`)
+	h.await(`"id":"a"`)
 	h.say(`{"method":"initialized"}`)
 }
 
@@ -27,7 +27,7 @@ func (h *host) initialize(experimental bool) {
 func (h *host) startTurn(more string) {
 	h.t.Helper()
 	h.say(`{"id":"b","method":"thread/start","params":{` + more + `}}`)
-	thread := idsOf(h.hear(`"id":"b"`)).Result.Thread.ID
+	thread := idsOf(h.await(`"id":"b"`)).Result.Thread.ID
 	h.say(fmt.Sprintf(`{"id":"c","method":"turn/start","params":{"threadId":%q,"input":[{"type":"text","text":"Go."}]}}`, thread))
 }
 
@@ -62,9 +62,9 @@ func TestRealCodexPassesByteForByte(t *testing.T) {
 			h := startHost(t, codex.Command(wrapper...))
 			h.initialize(true)
 			h.startTurn(tool + c.more)
-			call := idsOf(h.hear(`"method":"item/tool/call"`))
+			call := idsOf(h.await(`"method":"item/tool/call"`))
 			h.say(fmt.Sprintf(`{"id":%s,"result":{"success":true,"contentItems":[]}}`, call.ID))
-			h.hear(`"method":"turn/completed"`)
+			h.await(`"method":"turn/completed"`)
 			turn := onlyTurn(t, service)
 			h.hangUp()
 
@@ -75,8 +75,8 @@ func TestRealCodexPassesByteForByte(t *testing.T) {
 			if c.hidden {
 				want = withoutRawEvents(want)
 			}
-			if !bytes.Equal(h.heard.Bytes(), want) {
-				t.Errorf("the host heard:\n%s\nand Codex wrote:\n%s", &h.heard, want)
+			if !bytes.Equal(h.received.Bytes(), want) {
+				t.Errorf("the host received:\n%s\nand Codex wrote:\n%s", &h.received, want)
 			}
 			if got := turn.Decisions[0].Code(); got != c.want || turn.Evidence != "raw events" || turn.Posts != 1 || turn.Spent.Calls != len(codex.Requests()) {
 				t.Errorf("the service decided %s on %+v", got, turn)
@@ -105,7 +105,7 @@ func TestRealCodexServesAHostOnTheStableAPI(t *testing.T) {
 	h := startHost(t, codex.Command(proxyFor(t, service.NATSURL())...))
 	h.initialize(false)
 	h.startTurn("")
-	h.hear(`"method":"turn/completed"`)
+	h.await(`"method":"turn/completed"`)
 	h.hangUp()
 	if turn := onlyTurn(t, service); turn.Outcome != events.OutcomeDelivered || turn.Evidence != "usage boundaries only" {
 		t.Errorf("the service has %+v", turn)
@@ -119,9 +119,9 @@ func TestRealCodexPassesA50MBLine(t *testing.T) {
 	h := startHost(t, codex.Command(wrapper...))
 	h.initialize(true)
 	h.say(fmt.Sprintf(`{"id":"big","method":"command/exec","params":{"disableOutputCap":true,"disableTimeout":true,"command":["sh","-c","head -c %d /dev/zero | tr '\\0' x"]}}`, size))
-	line := h.hear(`"id":"big"`)
+	line := h.await(`"id":"big"`)
 	h.hangUp()
-	if len(line) < size || !bytes.Equal(h.heard.Bytes(), written()) {
+	if len(line) < size || !bytes.Equal(h.received.Bytes(), written()) {
 		t.Errorf("the line has %d bytes, or is not what Codex wrote; it begins %.200s", len(line), line)
 	}
 }

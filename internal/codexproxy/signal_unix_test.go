@@ -28,7 +28,7 @@ func TestTheProxyEndsAsCodexDoes(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			h := startHost(t, exec.Command(proxy[0], append(proxy[1:], "sh", "-c", c.script, "--help", "", " a ", "--")...))
-			h.hear("ready")
+			h.await("ready")
 			if c.signal != 0 {
 				must(t, h.cmd.Process.Signal(c.signal))
 			}
@@ -42,7 +42,7 @@ func TestTheProxyEndsAsCodexDoes(t *testing.T) {
 func TestASignalThatTheHostIgnoresIsIgnoredByCodex(t *testing.T) {
 	args := slices.Concat([]string{"-c", `trap '' HUP; exec "$@"`, "-"}, proxyFor(t, stoppedService(t).NATSURL()))
 	h := startHost(t, exec.Command("sh", append(args, "sh", "-c", `kill -HUP $$; echo alive`)...))
-	h.hear("alive")
+	h.await("alive")
 }
 
 func exitOn(signal syscall.Signal) string { return "exit status " + strconv.Itoa(128+int(signal)) }

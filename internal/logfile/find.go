@@ -6,7 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
+
+	"github.com/turnkeeper/turnkeeper/internal/logfile/openclaw"
 )
 
 // File is something that may be a log: a file, or a folder that is one log.
@@ -23,6 +26,12 @@ type File struct {
 // folder held something other than logs.
 func (f File) PassedOver(err error) bool {
 	return !f.Named && (errors.Is(err, ErrNotALog) || err == nil && f.Size == 0)
+}
+
+// UnchangedSince reports whether nothing was added to a log of lines after a time.
+// A database does not tell, since it writes to a second file first.
+func (f File) UnchangedSince(t time.Time) bool {
+	return !f.Modified.IsZero() && f.Modified.Before(t) && logName.MatchString(f.Path)
 }
 
 // Find lists the files among paths and, in order of their names, those in any
@@ -72,7 +81,11 @@ func (s *search) enter(folder string) {
 	if err != nil {
 		s.unreadable = append(s.unreadable, fmt.Errorf("search a folder: %w", err))
 	}
+	// OpenClaw's own Codex keeps the agent's turns a second time, without their chat.
+	isAgent := slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() == openclaw.DatabaseName })
 	for _, entry := range entries {
-		s.visit(filepath.Join(folder, entry.Name()), false)
+		if !isAgent || entry.Name() != "codex-home" {
+			s.visit(filepath.Join(folder, entry.Name()), false)
+		}
 	}
 }

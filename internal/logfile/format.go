@@ -3,6 +3,7 @@ package logfile
 import (
 	"slices"
 
+	"github.com/turnkeeper/turnkeeper/internal/logfile/agentsdk"
 	"github.com/turnkeeper/turnkeeper/internal/logfile/codex"
 	"github.com/turnkeeper/turnkeeper/internal/logfile/native"
 	"github.com/turnkeeper/turnkeeper/internal/logfile/openclaw"
@@ -29,6 +30,7 @@ func readers() []reader {
 		{format: native.Format, matchLine: native.Recognizes, readLines: native.Read},
 		{format: codex.Rollout, matchLine: codex.IsRollout, readLines: codex.ReadRollout},
 		{format: codex.Rollout, matchLine: codex.IsExec, readLines: codex.RefuseExec},
+		{format: agentsdk.Format, matchLine: agentsdk.Recognizes, readLines: agentsdk.Read},
 		{format: codex.Trace, matchLine: codex.IsTrace, readLines: codex.ReadTrace},
 		{format: openclaw.Format, matchLine: openclaw.IsLine, readLines: openclaw.ReadLines},
 		{format: openclaw.Format, matchPath: openclaw.IsTrajectory, readPath: openclaw.ReadTrajectory},

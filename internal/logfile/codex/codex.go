@@ -3,6 +3,9 @@
 package codex
 
 import (
+	"cmp"
+	"path/filepath"
+
 	"github.com/turnkeeper/turnkeeper/codexprojector"
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/logfile/source"
@@ -21,6 +24,12 @@ func Options(o source.Options) codexprojector.Options {
 		MessageTool: o.MessageTool, Housekeeping: append(codexprojector.DefaultHousekeeping(), o.Housekeeping...),
 		Mode: o.Mode, Chat: o.Chat, Posted: source.Posted,
 	}
+}
+
+// Folders returns where Codex keeps its sessions.
+func Folders(getenv func(string) string, home string) []string {
+	home = cmp.Or(getenv("CODEX_HOME"), filepath.Join(home, ".codex"))
+	return []string{filepath.Join(home, "sessions"), filepath.Join(home, "archived_sessions")}
 }
 
 // IsTrace reports whether a line is a message of an app-server connection.

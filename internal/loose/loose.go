@@ -1,4 +1,6 @@
-package codexprojector
+// Package loose reads the JSON of other programs, whose fields come and go, and
+// change their types, from one release to the next.
+package loose
 
 import (
 	"bytes"
@@ -11,8 +13,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
-
-	"github.com/turnkeeper/turnkeeper/events"
 )
 
 var (
@@ -20,14 +20,14 @@ var (
 	skipping = json.JoinOptions(lenient, jsonv1.ReportErrorsWithLegacySemantics(true))
 )
 
-// decode reads one JSON object into a struct that serves many kinds of message.
+// Decode reads one JSON object into a struct that serves many kinds of message.
 // A kind that we do not know may use one of its names for a value of another
 // type; only then is the line read a second time, passing over such values.
-func decode(data []byte, into any) error {
+func Decode(data []byte, into any) error {
 	err := json.Unmarshal(data, into, lenient)
 	if _, mismatch := errors.AsType[*json.SemanticError](err); mismatch {
 		if jsontext.Value(data).Kind() != '{' {
-			return errors.New("a Codex message is a JSON object")
+			return errors.New("not a JSON object")
 		}
 		if _, err = jsontext.NewDecoder(bytes.NewBuffer(data), lenient).ReadValue(); err == nil {
 			_ = json.Unmarshal(data, into, skipping) // It reports the mismatch again.
@@ -39,21 +39,22 @@ func decode(data []byte, into any) error {
 	return err
 }
 
-// view is a JSON value that is decoded only if it turns out to matter. It is a
+// Value is a JSON value that is decoded only if it turns out to matter. It is a
 // slice of the line, which json.Unmarshal reads in place, so it must not be kept.
-type view []byte
+type Value []byte
 
 // UnmarshalJSONFrom implements json.UnmarshalerFrom.
-func (v *view) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
+func (v *Value) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	value, err := dec.ReadValue()
-	*v = view(value)
+	*v = Value(value)
 	return err
 }
 
-func (v view) present() bool { return len(v) > 0 && v[0] != 'n' }
+// Present reports whether there is a value, and it is not null.
+func (v Value) Present() bool { return len(v) > 0 && v[0] != 'n' }
 
-// text returns the content of a string, and "" for any other value.
-func (v view) text() string {
+// Text returns the content of a string, and "" for any other value.
+func (v Value) Text() string {
 	if len(v) == 0 || v[0] != '"' {
 		return ""
 	}
@@ -61,10 +62,10 @@ func (v view) text() string {
 	return string(text)
 }
 
-// texts returns a string, or the text of each part in a list of content.
-func (v view) texts() []string {
+// Texts returns a string, or the text of each part in a list of content.
+func (v Value) Texts() []string {
 	if len(v) == 0 || v[0] != '[' {
-		return []string{v.text()}
+		return []string{v.Text()}
 	}
 	var parts []struct {
 		Text string `json:"text"`
@@ -77,18 +78,18 @@ func (v view) texts() []string {
 	return texts
 }
 
-// object decodes a JSON object, given as itself or as the content of a string.
-func (v view) object(into any) bool {
+// Object decodes a JSON object, given as itself or as the content of a string.
+func (v Value) Object(into any) bool {
 	if len(v) > 0 && v[0] == '"' {
-		v = view(v.text())
+		v = Value(v.Text())
 	}
-	return jsontext.Value(v).Kind() == '{' && decode(v, into) == nil
+	return jsontext.Value(v).Kind() == '{' && Decode(v, into) == nil
 }
 
-// number returns a number, quoted or not, and 0 for any other value.
-func (v view) number() int64 {
+// Number returns a number, quoted or not, and 0 for any other value.
+func (v Value) Number() int64 {
 	const exact = 1 << 53
-	if !v.present() {
+	if !v.Present() {
 		return 0
 	}
 	n, err := strconv.ParseFloat(string(bytes.Trim(v, `"`)), 64)
@@ -98,21 +99,16 @@ func (v view) number() int64 {
 	return int64(n)
 }
 
-// timeOr reads milliseconds since 1970, and returns fallback if there is no
+// TimeOr reads milliseconds since 1970, and returns fallback if there is no
 // time that an event could carry.
-func (v view) timeOr(fallback time.Time) time.Time {
+func (v Value) TimeOr(fallback time.Time) time.Time {
 	const year9000 = 221845392000e3
-	m := v.number()
+	m := v.Number()
 	if m <= 0 || m >= year9000 {
 		return fallback
 	}
 	return time.UnixMilli(m).UTC()
 }
 
-func usageOf(input, output view) events.Usage {
-	count := func(v view) int { return int(min(max(v.number(), 0), math.MaxInt32)) }
-	return events.Usage{InputTokens: count(input), OutputTokens: count(output)}
-}
-
-func clipID(id string) string     { return events.Clip(id, events.MaxIDBytes) }
-func clipText(text string) string { return events.Clip(text, events.MaxTextBytes) }
+// Count returns a number of tokens within what an event can carry.
+func (v Value) Count() int { return int(min(max(v.Number(), 0), math.MaxInt32)) }
