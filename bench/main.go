@@ -36,6 +36,7 @@ var rows = []row{
 	{"client", (*bench).clientRow, (*bench).installRestate},
 	{"whole", (*bench).wholeRow, (*bench).installRestate},
 	{"latency", (*bench).latencyRow, (*bench).installRestate},
+	{"send", (*bench).sendRow, nil},
 	{"paced", (*bench).pacedRow, (*bench).installRestate},
 	{"memory", (*bench).memoryRow, (*bench).installRestate},
 	{"replay", (*bench).replayRow, nil},

@@ -77,8 +77,8 @@ func (h *Host) forget(s *session) {
 	s.thread, s.attempts, s.background = "", nil, map[string]bool{}
 	h.mu.Unlock()
 
-	if thread != "" && !h.codex.gone() {
-		h.warn(h.codex.call(h.ctx, "thread/unsubscribe", object{"threadId": thread}, nil))
+	if thread != "" {
+		_ = h.codex.call(h.ctx, "thread/unsubscribe", object{"threadId": thread}, nil) // At worst it stays loaded.
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()

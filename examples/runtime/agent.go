@@ -8,17 +8,14 @@ import (
 	"sync"
 
 	"github.com/turnkeeper/turnkeeper/client"
-	"github.com/turnkeeper/turnkeeper/events"
 )
-
-const modelName = "toy"
 
 // agent stands in for what a runtime has already: transcripts, a model, tools
 // and a chat. Its model has the faults that real ones have.
 type agent struct {
 	mu          sync.Mutex
 	chat        io.Writer
-	transcripts map[events.Key][]string
+	transcripts map[string][]string // by chat
 }
 
 type call struct {
@@ -28,24 +25,25 @@ type call struct {
 
 func (call) run(context.Context) error { return nil }
 
-func (a *agent) hear(turn events.Key, line string) {
+func (a *agent) note(chat, line string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.transcripts[turn] = append(a.transcripts[turn], line)
+	a.transcripts[chat] = append(a.transcripts[chat], line)
 }
 
-func (a *agent) noteResult(turn events.Key, c call, err error) {
-	a.hear(turn, fmt.Sprintf("%s returned %v", c.tool, err))
+func (a *agent) noteResult(chat string, c call, err error) {
+	a.note(chat, fmt.Sprintf("%s returned %v", c.tool, err))
 }
 
-func (a *agent) complete(ctx context.Context, turn events.Key, withTools bool) (string, []call, error) {
+// complete is a model call. A real model gets the instruction, if there is one, after the transcript.
+func (a *agent) complete(ctx context.Context, chat, instruction string, withTools bool) (string, []call, error) {
 	a.mu.Lock()
-	transcript := a.transcripts[turn]
+	transcript := a.transcripts[chat]
 	a.mu.Unlock()
 	switch {
 	case len(transcript) == 0:
-		return "", nil, fmt.Errorf("turn %q has no transcript in this process", turn.Turn)
-	case !withTools:
+		return "", nil, fmt.Errorf("chat %q has no transcript in this process", chat)
+	case instruction != "" && !withTools:
 		return "I saved the file.", nil, nil
 	case len(transcript) > 1: // After a call it has nothing to say.
 		return "", nil, nil
@@ -60,11 +58,9 @@ func (a *agent) complete(ctx context.Context, turn events.Key, withTools bool) (
 	}
 }
 
-func (a *agent) post(chat string) client.Post {
-	return func(_ context.Context, text string) (string, error) {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		_, err := fmt.Fprintf(a.chat, "%s: %s\n", chat, text)
-		return "", err
-	}
+func (a *agent) post(_ context.Context, to client.Place, text string) (receipt string, err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	_, err = fmt.Fprintf(a.chat, "%s: %s\n", to.Session, text)
+	return "", err
 }

@@ -2,77 +2,47 @@ package main
 
 import (
 	"context"
-	"log"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
 )
 
-// bot is a runtime's whole integration. It has no rule for when to stop, retry
-// or apologise: it reports what happens and does what it is told.
-type bot struct {
-	client *client.Client
-	agent  *agent // your model loop, tools and chat
-}
-
-func (b *bot) listen() error {
-	return b.client.Handle(client.Handlers{
-		events.Finalize: b.resume,
-		events.Continue: b.resume,
-		events.Retry:    b.resume,
-		events.Deliver: func(ctx context.Context, turn *client.Turn, d events.Decision) error {
-			return turn.Deliver(ctx, d, b.agent.post(turn.Session))
-		},
-		events.Fallback: func(ctx context.Context, turn *client.Turn, _ events.Decision) error {
-			return turn.Fallback(ctx, "Sorry, I could not answer that.", b.agent.post(turn.Session))
-		},
-		events.Alert: tellOperator,
-		events.Close: tellOperator,
+// newBot is a runtime's whole integration. It has no rule for when to stop, retry
+// or apologise: it reports what happens, and the Bot does what it is told.
+func newBot(conn *nats.Conn, a *agent) (*client.Bot, error) {
+	return client.NewBot(conn, client.BotOptions{
+		Runtime: "toy",
+		Chat:    client.Chat{Post: a.post, Limit: 4096},
+		Agent:   a.run,
+		Notice:  "Sorry, I could not answer that.",
 	})
 }
 
-func (b *bot) onMessage(ctx context.Context, chat, messageID, text string) {
-	turn := b.client.StartTurn(events.Event{Session: chat, Turn: messageID})
-	b.agent.hear(turn.Key, text)
-	attempt := turn.StartAttempt(ctx, modelName)
-	attempt.End(b.run(turn, attempt))
-}
-
-func (b *bot) resume(ctx context.Context, turn *client.Turn, d events.Decision) error {
-	attempt, err := turn.Resume(ctx, d, modelName)
-	if err != nil {
-		return err
+// run is an ordinary model loop, with a call of the Run around each step.
+func (a *agent) run(ctx context.Context, run *client.Run) error {
+	chat := run.Input.Session
+	if run.Purpose == events.PurposeMain {
+		a.note(chat, run.Input.Text)
 	}
-	attempt.End(b.run(turn, attempt))
-	return nil
-}
-
-func (b *bot) run(turn *client.Turn, attempt *client.Attempt) error {
-	withTools := attempt.Purpose != events.PurposeFinalizer
-	for attempt.Next() { // false once the reply is out
-		text, calls, err := b.agent.complete(attempt.Context(), turn.Key, withTools)
+	for run.Next() { // false once the reply is out, or the user has said stop
+		text, calls, err := a.complete(ctx, chat, run.Instruction, run.Tools)
 		if err != nil {
 			return client.Retryable(err)
 		}
-		attempt.Responded(client.Response{Text: text, Calls: len(calls)})
+		run.Responded(client.Response{Text: text, Calls: len(calls)})
 		if len(calls) == 0 {
 			break
 		}
 		for _, call := range calls {
 			if call.tool == "message" {
-				_, err = attempt.Send(client.Message{Text: call.text, Final: call.final}, b.agent.post(turn.Session))
+				_, err = run.Send(call.text, call.final)
 			} else {
-				err = attempt.Tool(call.tool, events.EffectWrite, call.run)
+				err = run.Tool(call.tool, events.EffectWrite, call.run)
 			}
-			b.agent.noteResult(turn.Key, call, err)
+			a.noteResult(chat, call, err)
 		}
-	}
-	return nil
-}
-
-func tellOperator(_ context.Context, _ *client.Turn, d events.Decision) error {
-	if d.NeedsOperator() {
-		log.Printf("turn %q: %s: %s", d.Turn, d.Code(), d.Explanation)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"log"
 	"os"
@@ -18,7 +19,6 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/turnkeeper/turnkeeper/client"
-	"github.com/turnkeeper/turnkeeper/events"
 )
 
 func main() {
@@ -36,15 +36,14 @@ func chat(url string, messages []string, out io.Writer) error {
 	}
 	defer conn.Close()
 
-	b := &bot{
-		client: client.New(conn, client.Options{Runtime: "toy"}),
-		agent:  &agent{chat: out, transcripts: map[events.Key][]string{}},
-	}
-	if err := b.listen(); err != nil {
+	bot, err := newBot(conn, &agent{chat: out, transcripts: map[string][]string{}})
+	if err != nil {
 		return err
 	}
 	for _, text := range messages {
-		b.onMessage(ctx, text, uuid.NewString(), text) // Each message has a chat of its own, named after it.
+		// Each message has a chat of its own, named after it.
+		_, failure := bot.Handle(ctx, client.Input{Session: text, ID: uuid.NewString(), Text: text})
+		err = errors.Join(err, failure)
 	}
-	return b.client.Close(ctx) // It waits for the decisions under way.
+	return errors.Join(err, bot.Close(ctx)) // Close waits for the decisions under way.
 }

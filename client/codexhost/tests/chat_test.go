@@ -9,10 +9,11 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/turnkeeper/turnkeeper/client/codexhost"
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/testkit/codextest"
-	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
 func TestMain(m *testing.M) {
@@ -35,7 +36,11 @@ type chat struct {
 	posts []string
 }
 
-func newChat(t *testing.T, codex *exec.Cmd, service *servertest.Service, adjust ...func(*codexhost.Options)) *chat {
+type connector interface {
+	Connect(...nats.Option) *nats.Conn
+}
+
+func newChat(t *testing.T, codex *exec.Cmd, service connector, adjust ...func(*codexhost.Options)) *chat {
 	t.Helper()
 	c := &chat{t: t}
 	options := codexhost.Options{Send: c.post, Notice: notice, StallNotice: stallNotice, Patience: codextest.Patience}

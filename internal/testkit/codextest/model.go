@@ -21,6 +21,8 @@ type Object = map[string]any
 // Response is one answer of the scripted model. The zero value is an empty stop.
 type Response struct {
 	Items []Object
+	// Stream is the start of an answer, sent as a delta before Hold. Items has all of it.
+	Stream string
 	// Hold keeps the stream silent until it is closed, or Codex hangs up.
 	Hold <-chan struct{}
 	// Fail answers with status 500.
@@ -66,6 +68,7 @@ type Model struct {
 
 	mu       sync.Mutex
 	requests []string
+	hungUp   int
 }
 
 func serveModel(t testing.TB, script []Response) *Model {
@@ -84,6 +87,13 @@ func (m *Model) Requests() []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Clone(m.requests)
+}
+
+// HungUp counts the held responses that Codex gave up on.
+func (m *Model) HungUp() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.hungUp
 }
 
 func (m *Model) respond(w http.ResponseWriter, r *http.Request) {
@@ -113,10 +123,17 @@ func (m *Model) respond(w http.ResponseWriter, r *http.Request) {
 	}
 	id := "resp_" + strconv.Itoa(n)
 	write("response.created", Object{"response": Object{"id": id}})
+	if response.Stream != "" {
+		write("response.output_item.added", Object{"item": Say("")})
+		write("response.output_text.delta", Object{"delta": response.Stream})
+	}
 	if response.Hold != nil {
 		select {
 		case <-response.Hold:
 		case <-r.Context().Done():
+			m.mu.Lock()
+			m.hungUp++
+			m.mu.Unlock()
 		case <-time.After(Patience):
 		}
 	}
