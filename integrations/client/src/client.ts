@@ -61,6 +61,13 @@ export class Client extends Writer {
     void this.#sweep();
   }
 
+  /** Waits until every event is answered and every handler has returned. A handler must not await it. */
+  async drain(signal?: AbortSignal): Promise<void> {
+    while (this.queues.size > 0 || this.#dispatcher?.busy) {
+      await until(Promise.all([this.queues.flush(), this.#dispatcher?.idle()]), signal);
+    }
+  }
+
   /**
    * Stops listening, waits until every event is answered and every handler has returned, and disconnects. If the signal
    * fires first it drops what is left and says so. A handler must not await it.
@@ -69,9 +76,7 @@ export class Client extends Writer {
     this.#listening.abort();
     this.link.unsubscribe();
     try {
-      while (this.queues.size > 0 || this.#dispatcher?.busy) {
-        await until(Promise.all([this.queues.flush(), this.#dispatcher?.idle()]), signal);
-      }
+      await this.drain(signal);
     } catch (cause) {
       throw new Error(`closed with work left and ${this.queues.size} events unanswered`, { cause });
     } finally {

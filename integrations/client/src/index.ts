@@ -1,8 +1,16 @@
 export { Attempt, type Response } from "./attempt.ts";
+export { Bot, type BotOptions } from "./bot/bot.ts";
+export type { ChatApi, Destination, Receipt } from "./bot/channel.ts";
+export { cut } from "./bot/cut.ts";
+export type { SendResult } from "./bot/outbox.ts";
+export { MESSAGE_TOOL, SEND_RESULTS } from "./bot/prompts.ts";
+export type { Agent, Incoming, Run } from "./bot/run.ts";
+export { SILENCE_TOKEN } from "./bot/silence.ts";
 export { Client, type Options } from "./client.ts";
 export type { Handler, Handlers } from "./dispatch.ts";
 export { BufferFullError, ClosedError, DroppedError, NotSentError, StoppedError, TurnkeeperError } from "./errors.ts";
-export type { Message, Post, SendOptions } from "./reporter.ts";
+export type { Message, Post, Reporter, SendOptions, Sent } from "./reporter.ts";
+export { fileStore, memoryStore, type Store } from "./store.ts";
 export { escapeToken, Subjects } from "./subjects.ts";
 export { clip } from "./text.ts";
 export { TurnHandle } from "./turn.ts";

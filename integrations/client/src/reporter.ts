@@ -25,6 +25,11 @@ export interface SendOptions {
   awaitVerdict?: boolean | undefined;
 }
 
+export interface Sent extends Verdict {
+  send: string;
+  receipt?: string | undefined;
+}
+
 /** Reports one turn's events and sends. It holds no state, so any worker can make one for any turn. */
 export class Reporter implements Key {
   readonly session: string;
@@ -57,8 +62,8 @@ export class Reporter implements Key {
     return (await this.claimAndPost(message, post, { attempt: attempt?.id, signal: attempt?.signal })).granted;
   }
 
-  /** Does what `send` does, and gives the verdict with the send's id. */
-  async claimAndPost(message: Message, post: Post, options: SendOptions = {}): Promise<Verdict & { send: string }> {
+  /** Does what `send` does, and gives the verdict with the send's id and receipt. */
+  async claimAndPost(message: Message, post: Post, options: SendOptions = {}): Promise<Sent> {
     const { attempt, signal, awaitVerdict } = options;
     const ids = { attempt, send: randomUUID() };
     const text = message.text && clip(message.text, MAX_TEXT_BYTES);
@@ -69,11 +74,11 @@ export class Reporter implements Key {
       if (signal?.aborted) throw new NotSentError(signal.reason, true);
       const receipt = receiptOf(await post(message.text ?? ""));
       this.report({ ...ids, type: "send.finished", status: "delivered", receipt });
+      return { ...verdict, send: ids.send, receipt };
     } catch (error) {
       this.report({ ...ids, type: "send.finished", ...failure(error) });
       throw error;
     }
-    return { ...verdict, send: ids.send };
   }
 }
 

@@ -1,6 +1,7 @@
 import { Attempt } from "./attempt.ts";
 import { Reporter, type Message, type Post } from "./reporter.ts";
 import type { Decision, DecisionKind, EventOf, Purpose } from "./wire.ts";
+import type { Verdict } from "./writer.ts";
 
 /** The attempt that each kind of decision asks for. */
 export const PURPOSES: Partial<Record<DecisionKind, Purpose>> = {
@@ -22,6 +23,12 @@ export class TurnHandle extends Reporter {
     return attempt;
   }
 
+  /** Does what `startAttempt` does, but waits for the verdict as a send does. It gives undefined for a refusal. */
+  async claimAttempt(model?: string, signal?: AbortSignal): Promise<Attempt | undefined> {
+    const attempt = new Attempt(this, "main", signal);
+    return ifGranted(attempt, await this.writer.claim(this.#started(attempt, model), signal));
+  }
+
   /**
    * Claims the attempt that a `finalize`, `continue`, `retry` or `follow_up` asks for. It gives undefined if the
    * decision no longer stands.
@@ -31,13 +38,11 @@ export class TurnHandle extends Reporter {
     if (!purpose) throw new TypeError(`a ${decision.kind} decision starts no attempt`);
     const attempt = new Attempt(this, purpose, signal);
     const claim = { ...this.#started(attempt, model), purpose, decision: decision.number };
-    const { granted } = await this.writer.claimDecision(claim, signal).catch((error: unknown) => {
+    const verdict = await this.writer.claimDecision(claim, signal).catch((error: unknown) => {
       this.writer.running.delete(this, attempt.id);
       throw error;
     });
-    if (granted) return attempt;
-    attempt.end(new DOMException("the attempt was refused", "AbortError"));
-    return undefined;
+    return ifGranted(attempt, verdict);
   }
 
   /** Carries out a `deliver`. It waits for its claim, and gives false if that is refused. */
@@ -58,4 +63,10 @@ export class TurnHandle extends Reporter {
   async #carryOut(message: Message, post: Post, signal: AbortSignal | undefined): Promise<boolean> {
     return (await this.claimAndPost(message, post, { signal, awaitVerdict: true })).granted;
   }
+}
+
+function ifGranted(attempt: Attempt, { granted }: Verdict): Attempt | undefined {
+  if (granted) return attempt;
+  attempt.end(new DOMException("the attempt was refused", "AbortError"));
+  return undefined;
 }

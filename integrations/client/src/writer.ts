@@ -147,12 +147,18 @@ export abstract class Writer extends Reader {
     return this.queues.push(named);
   }
 
-  /** Waits for an answer up to the claim timeout. If none comes, an outage is known. */
+  /** Waits for an answer until the connection is lost or the claim timeout passes, which makes an outage known. */
   async #briefly<T>(answer: Promise<T>, signal: AbortSignal | undefined): Promise<T | undefined> {
-    if (this.offline) return undefined;
-    const result = await within(this.#claimTimeoutMs, answer, signal);
-    if (result === undefined && !signal?.aborted) this.link.noteOutage();
-    return result;
+    const deadline = performance.now() + this.#claimTimeoutMs;
+    while (!this.offline) {
+      const { changed } = this.link;
+      const result = await within(Math.max(deadline - performance.now(), 0), answer, signal, changed);
+      if (result !== undefined || signal?.aborted || this.link.closed.aborted) return result;
+      if (changed.aborted) continue;
+      this.link.noteOutage();
+      break;
+    }
+    return undefined;
   }
 
   /** A shed turn is told of once, at its start. */
