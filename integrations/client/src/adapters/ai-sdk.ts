@@ -83,7 +83,8 @@ class Loop {
 
     const agent = new ToolLoopAgent({
       ...settings,
-      prepareCall: async (given) => this.#attach((await settings.prepareCall?.(given)) ?? given) as typeof given,
+      prepareCall: async (given) =>
+        this.#attach(((await settings.prepareCall?.(given)) ?? given) as Settings) as typeof given,
     } satisfies Settings);
     const onStepEnd = (step: StepResult<ToolSet>) => this.#stepEnded(step);
     try {

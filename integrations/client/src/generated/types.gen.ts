@@ -71,7 +71,7 @@ export type Decision = {
     number: number;
     outcome?: 'delivered' | 'silent' | 'notified' | 'unanswered' | 'unknown' | 'cancelled';
     pending?: boolean;
-    reason: 'final' | 'terminal_tool' | 'stale' | 'superseded' | 'turn_closed' | 'turn_cancelled' | 'expired' | 'wait_expired' | 'tool_timeout' | 'no_end' | 'stalled' | 'idle' | 'already_delivered' | 'delivery_pending' | 'no_notice_due' | 'stay_silent' | 'already_sent' | 'closing_text' | 'truncated' | 'resend' | 'failed' | 'no_answer' | 'resumed' | 'interrupted' | 'ended_early' | 'text_not_sent' | 'empty' | 'send_unknown' | 'unconsumed' | 'decision_ignored' | 'never_started' | 'notice' | 'undeliverable' | 'progress_last' | 'unmarked_last' | 'reaction' | 'not_owed' | 'cancelled' | 'already_running' | 'would_repeat' | 'too_many_runs' | 'worker_lost' | 'restarted' | 'looping' | 'wrong_address' | 'steered' | 'rest' | 'unsent' | 'work_ended' | 'quiet' | 'abandoned' | 'bounced' | 'piece';
+    reason: 'final' | 'terminal_tool' | 'stale' | 'superseded' | 'turn_closed' | 'turn_cancelled' | 'expired' | 'wait_expired' | 'tool_timeout' | 'no_end' | 'stalled' | 'idle' | 'already_delivered' | 'delivery_pending' | 'no_notice_due' | 'stay_silent' | 'already_sent' | 'closing_text' | 'truncated' | 'resend' | 'failed' | 'no_answer' | 'resumed' | 'interrupted' | 'ended_early' | 'text_not_sent' | 'empty' | 'send_unknown' | 'unconsumed' | 'decision_ignored' | 'never_started' | 'notice' | 'undeliverable' | 'progress_last' | 'unmarked_last' | 'reaction' | 'not_owed' | 'cancelled' | 'already_running' | 'would_repeat' | 'too_many_runs' | 'worker_lost' | 'restarted' | 'looping' | 'wrong_address' | 'steered' | 'rest' | 'unsent' | 'work_ended' | 'quiet' | 'abandoned' | 'piece';
     receipt?: string;
     replaces?: string;
     rule?: string;
@@ -405,7 +405,7 @@ export type Mark = {
     kind: 'policy' | 'allow' | 'unclaimed' | 'promote' | 'reopen' | 'end' | 'adopt' | 'revive' | 'outcome' | 'timer' | 'imported';
     outcome?: 'delivered' | 'silent' | 'notified' | 'unanswered' | 'unknown' | 'cancelled';
     policy?: Policy;
-    reason?: 'final' | 'terminal_tool' | 'stale' | 'superseded' | 'turn_closed' | 'turn_cancelled' | 'expired' | 'wait_expired' | 'tool_timeout' | 'no_end' | 'stalled' | 'idle' | 'already_delivered' | 'delivery_pending' | 'no_notice_due' | 'stay_silent' | 'already_sent' | 'closing_text' | 'truncated' | 'resend' | 'failed' | 'no_answer' | 'resumed' | 'interrupted' | 'ended_early' | 'text_not_sent' | 'empty' | 'send_unknown' | 'unconsumed' | 'decision_ignored' | 'never_started' | 'notice' | 'undeliverable' | 'progress_last' | 'unmarked_last' | 'reaction' | 'not_owed' | 'cancelled' | 'already_running' | 'would_repeat' | 'too_many_runs' | 'worker_lost' | 'restarted' | 'looping' | 'wrong_address' | 'steered' | 'rest' | 'unsent' | 'work_ended' | 'quiet' | 'abandoned' | 'bounced' | 'piece';
+    reason?: 'final' | 'terminal_tool' | 'stale' | 'superseded' | 'turn_closed' | 'turn_cancelled' | 'expired' | 'wait_expired' | 'tool_timeout' | 'no_end' | 'stalled' | 'idle' | 'already_delivered' | 'delivery_pending' | 'no_notice_due' | 'stay_silent' | 'already_sent' | 'closing_text' | 'truncated' | 'resend' | 'failed' | 'no_answer' | 'resumed' | 'interrupted' | 'ended_early' | 'text_not_sent' | 'empty' | 'send_unknown' | 'unconsumed' | 'decision_ignored' | 'never_started' | 'notice' | 'undeliverable' | 'progress_last' | 'unmarked_last' | 'reaction' | 'not_owed' | 'cancelled' | 'already_running' | 'would_repeat' | 'too_many_runs' | 'worker_lost' | 'restarted' | 'looping' | 'wrong_address' | 'steered' | 'rest' | 'unsent' | 'work_ended' | 'quiet' | 'abandoned' | 'piece';
     send?: string;
     session: string;
     status?: 'ok' | 'error' | 'timeout' | 'aborted' | 'yielded' | 'declined' | 'background' | 'delivered' | 'failed' | 'partial' | 'unknown' | 'bounced' | 'retracted';
@@ -471,11 +471,12 @@ export type Turn = {
         [key: string]: string;
     };
     mode: 'automatic' | 'tool_only';
+    open_work?: number;
     outcome: 'delivered' | 'silent' | 'notified' | 'unanswered' | 'unknown' | 'cancelled' | null;
     phase: 'starting' | 'queued' | 'running' | 'sending' | 'reconciling' | 'delivering' | 'recovering' | 'retrying' | 'yielded' | 'settling' | 'closed';
     policy?: string;
     posts: number;
-    reason?: 'final' | 'terminal_tool' | 'stale' | 'superseded' | 'turn_closed' | 'turn_cancelled' | 'expired' | 'wait_expired' | 'tool_timeout' | 'no_end' | 'stalled' | 'idle' | 'already_delivered' | 'delivery_pending' | 'no_notice_due' | 'stay_silent' | 'already_sent' | 'closing_text' | 'truncated' | 'resend' | 'failed' | 'no_answer' | 'resumed' | 'interrupted' | 'ended_early' | 'text_not_sent' | 'empty' | 'send_unknown' | 'unconsumed' | 'decision_ignored' | 'never_started' | 'notice' | 'undeliverable' | 'progress_last' | 'unmarked_last' | 'reaction' | 'not_owed' | 'cancelled' | 'already_running' | 'would_repeat' | 'too_many_runs' | 'worker_lost' | 'restarted' | 'looping' | 'wrong_address' | 'steered' | 'rest' | 'unsent' | 'work_ended' | 'quiet' | 'abandoned' | 'bounced' | 'piece';
+    reason?: 'final' | 'terminal_tool' | 'stale' | 'superseded' | 'turn_closed' | 'turn_cancelled' | 'expired' | 'wait_expired' | 'tool_timeout' | 'no_end' | 'stalled' | 'idle' | 'already_delivered' | 'delivery_pending' | 'no_notice_due' | 'stay_silent' | 'already_sent' | 'closing_text' | 'truncated' | 'resend' | 'failed' | 'no_answer' | 'resumed' | 'interrupted' | 'ended_early' | 'text_not_sent' | 'empty' | 'send_unknown' | 'unconsumed' | 'decision_ignored' | 'never_started' | 'notice' | 'undeliverable' | 'progress_last' | 'unmarked_last' | 'reaction' | 'not_owed' | 'cancelled' | 'already_running' | 'would_repeat' | 'too_many_runs' | 'worker_lost' | 'restarted' | 'looping' | 'wrong_address' | 'steered' | 'rest' | 'unsent' | 'work_ended' | 'quiet' | 'abandoned' | 'piece';
     reply?: Reply;
     runtime?: string;
     session: string;
