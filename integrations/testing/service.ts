@@ -82,6 +82,12 @@ export class Service {
     });
   }
 
+  /** Whether a turn's log, as JSON, holds a text. */
+  async logged(session: string, turn: string, text: string): Promise<boolean> {
+    const response = await fetch(`http://${this.#http}/v1/sessions/${session}/turns/${turn}/log`);
+    return (await response.text()).includes(text);
+  }
+
   /** Leaves the service's connections open and unanswered. */
   freeze(): void {
     this.#process?.kill("SIGSTOP");

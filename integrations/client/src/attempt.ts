@@ -3,10 +3,10 @@ import { randomUUID } from "node:crypto";
 import { asError, StoppedError } from "./errors.ts";
 import type { Message, Post, Reporter } from "./reporter.ts";
 import { clip } from "./text.ts";
-import { MAX_ID_BYTES, MAX_TEXT_BYTES, type Effect, type EventOf, type Purpose } from "./wire.ts";
+import { MAX_ID_BYTES, MAX_TEXT_BYTES, type Effect, type EventOf, type Purpose, type Stop } from "./wire.ts";
 
 /** What the model answered. `stop` defaults to `tool_use` if there are calls, and otherwise to `stop`. */
-export type Response = Partial<Pick<EventOf<"response.ended">, "text" | "calls" | "stop" | "usage">>;
+export type Response = Pick<EventOf<"response.ended">, "text" | "calls" | "usage"> & { stop?: Stop | undefined };
 
 type Ending = Pick<EventOf<"attempt.ended">, "status" | "retryable" | "error">;
 
