@@ -192,21 +192,24 @@ class Loop {
       stop: STOPS[finishReason] ?? (own.length > 0 ? "tool_use" : "stop"),
       usage: { input_tokens: usage.inputTokens ?? 0, output_tokens: usage.outputTokens ?? 0 },
     });
-    if (own.length === 0) return;
-    // Providers refuse a call that has no result, so until the step ends the transcript has the calls in words.
-    const listed = own.map(({ toolName, input }) => `${toolName}(${JSON.stringify(input)})`).join(", ");
-    await this.#transcript.save(said(`[You made these calls, and their results are not known: ${listed}]`));
+    if (own.length > 0) await this.#transcript.save(unanswered(own));
   }
 
   async #stepEnded({ content, response }: StepResult<ToolSet>): Promise<void> {
     const results = content.filter((part) => part.type === "tool-result" || part.type === "tool-error");
     const answered = new Set(results.map(({ toolCallId }) => toolCallId));
-    if (content.some((part) => part.type === "tool-call" && !part.providerExecuted && !answered.has(part.toolCallId)))
-      return;
-    this.#transcript.messages.push(...response.messages);
+    const own = content.filter((part) => part.type === "tool-call").filter((call) => !call.providerExecuted);
+    const whole = own.every(({ toolCallId }) => answered.has(toolCallId));
+    this.#transcript.messages.push(...(whole ? response.messages : [unanswered(own)]));
     this.#recorded = this.#transcript.save();
     await this.#recorded;
   }
+}
+
+/** Providers refuse a call that has no result, so the transcript has such calls in words. */
+function unanswered(calls: { toolName: string; input: unknown }[]): ModelMessage {
+  const listed = calls.map(({ toolName, input }) => `${toolName}(${JSON.stringify(input)})`).join(", ");
+  return said(`[You made these calls, and their results are not known: ${listed}]`);
 }
 
 function said(text: string): ModelMessage {
