@@ -11,6 +11,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+
+	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/history"
 )
 
 func (b *bench) fileTurns() int { return (b.count(1_000_000) + len(script) - 1) / len(script) }
@@ -38,6 +41,26 @@ func writeTurns(path string, turns int) error {
 		_, _ = w.Write(t.body) // Flush reports it.
 	}
 	return errors.Join(w.Flush(), file.Close())
+}
+
+// writeVariedTurns writes at least so many events of the turns that the property
+// tests use: careless runtimes, failures, long silences and late events.
+func writeVariedTurns(path string, count int) (turns int, err error) {
+	file, err := os.Create(path)
+	if err != nil {
+		return 0, err
+	}
+	w := bufio.NewWriterSize(file, 1<<20)
+	for ; count > 0 && err == nil; turns++ {
+		var lines []byte
+		for _, e := range history.Turn(uint64(turns)) {
+			e.Session, e.Turn = fmt.Sprint("chat-", turns/10), fmt.Sprint("message-", turns)
+			lines, _ = events.Append(lines, e) // Its events are all valid.
+			lines, count = append(lines, '\n'), count-1
+		}
+		_, err = w.Write(lines)
+	}
+	return turns, errors.Join(w.Flush(), file.Close())
 }
 
 var uuidForm = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)

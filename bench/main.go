@@ -1,6 +1,6 @@
 // Bench runs Turnkeeper and Restate side by side on the same work, and prints
-// each figure with its ratio and its goal. It needs Linux, Node 24, jq, unshare
-// and ip, and about 10 GB of free disk.
+// each figure with its ratio and its goal. It needs Linux, Node 24, micromamba,
+// jq, unshare and ip, and about 10 GB of free disk.
 //
 //	go -C bench run .
 //	go -C bench run . --rows http,nats --scale 0.1
@@ -32,11 +32,11 @@ type row struct {
 
 var rows = []row{
 	{"http", (*bench).httpRow, (*bench).installRestate},
+	{"nethttp", (*bench).netHTTPRow, (*bench).installRestate},
 	{"nats", (*bench).natsRow, (*bench).installRestate},
 	{"client", (*bench).clientRow, (*bench).installRestate},
 	{"whole", (*bench).wholeRow, (*bench).installRestate},
 	{"latency", (*bench).latencyRow, (*bench).installRestate},
-	{"send", (*bench).sendRow, nil},
 	{"paced", (*bench).pacedRow, (*bench).installRestate},
 	{"memory", (*bench).memoryRow, (*bench).installRestate},
 	{"replay", (*bench).replayRow, nil},
@@ -44,11 +44,15 @@ var rows = []row{
 	{"open", (*bench).openRow, nil},
 	{"stored", (*bench).storedRow, nil},
 	{"queries", (*bench).queriesRow, nil},
+	{"crowd", (*bench).crowdRow, nil},
+	{"disk", (*bench).diskRow, nil},
 	{"long", (*bench).longRow, nil},
 	{"transfer", (*bench).transferRow, nil},
 	{"replicas", (*bench).replicasRow, (*bench).buildNATS},
 	{"codex", (*bench).codexRow, (*bench).buildProxyBenchmark},
+	{"send", (*bench).sendRow, nil},
 	{"typescript", (*bench).typeScriptRow, (*bench).installTypeScriptClient},
+	{"python", (*bench).pythonRow, (*bench).installPython},
 }
 
 // bench holds the settings, and what more than one row uses.
@@ -57,6 +61,7 @@ type bench struct {
 	// dir holds the programs, and a folder for each server and input.
 	dir     string
 	restate string
+	python  string
 	repo    string
 
 	runs      map[runKey]throughput
@@ -74,6 +79,7 @@ func main() {
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies every size and duration; the goals are meant for 1")
 	flag.StringVar(&b.dir, "dir", "", "where to make the scratch folder, on the disk to measure (default: the temporary folder)")
 	flag.StringVar(&b.restate, "restate", "", "a restate-server "+restateVersion+" binary (default: installed with npm)")
+	flag.StringVar(&b.python, "python", "", "a Python that has the dependencies of integrations/python (default: installed with micromamba)")
 	flag.StringVar(&b.repo, "repo", "..", "the Turnkeeper source to build and measure")
 	flag.Parse()
 

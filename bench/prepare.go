@@ -50,7 +50,7 @@ func (b *bench) prepareAndIsolate(ctx context.Context, chosen []row, names strin
 		return err
 	}
 	inner := exec.CommandContext(ctx, "unshare", "--map-root-user", "--net", "sh", "-c", `ip link set lo up && exec "$@"`, "sh",
-		self, "--isolated", "--rows", names, "--scale", fmt.Sprint(b.scale), "--dir", b.dir, "--restate", b.restate, "--repo", b.repo)
+		self, "--isolated", "--rows", names, "--scale", fmt.Sprint(b.scale), "--dir", b.dir, "--restate", b.restate, "--python", b.python, "--repo", b.repo)
 	inner.Cancel = func() error { return inner.Process.Signal(os.Interrupt) } // It has servers to stop.
 	inner.Stdout, inner.Stderr, inner.Env = os.Stdout, os.Stderr, slices.DeleteFunc(os.Environ(), isSetting)
 	return inner.Run()

@@ -74,8 +74,8 @@ func (b *bench) withRestate(ctx context.Context, use func(*restate) error) error
 	return use(r)
 }
 
-func (r *restate) overHTTP() (sender, error) {
-	return dialHTTP(r.ingress, func(dst []byte, t *turn) []byte {
-		return append(append(append(dst, "/Turn/"...), t.id...), "/submit"...)
-	})
+func (r *restate) overHTTP() (sender, error) { return dialHTTP(r.ingress, restatePath) }
+
+func restatePath(dst []byte, t *turn) []byte {
+	return append(append(append(dst, "/Turn/"...), t.id...), "/submit"...)
 }

@@ -13,20 +13,34 @@ import (
 )
 
 func (b *bench) replayRow(ctx context.Context) ([]line, error) {
-	file, err := b.largeEventFile()
+	same, err := b.largeEventFile()
 	if err != nil {
 		return nil, err
 	}
+	uniform, err := b.replay(ctx, number(b.fileTurns()*len(script))+" events of like turns", same, b.fileTurns())
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join(b.dir, "varied.jsonl")
+	defer os.Remove(path)
+	turns, err := writeVariedTurns(path, b.count(1_000_000))
+	if err != nil {
+		return nil, err
+	}
+	varied, err := b.replay(ctx, number(b.count(1_000_000))+" events of varied turns", path, turns)
+	return []line{uniform, varied}, err
+}
+
+func (b *bench) replay(ctx context.Context, what, file string, turns int) (line, error) {
 	ours, err := medianRun(ctx, b.program("turnkeeper"), "replay", "--json", file)
 	if err != nil {
-		return nil, err
+		return line{}, err
 	}
-	if ours.lines != b.fileTurns() {
-		return nil, fmt.Errorf("replay printed %d turns of %d", ours.lines, b.fileTurns())
+	if ours.lines != turns {
+		return line{}, fmt.Errorf("replay printed %d turns of %d", ours.lines, turns)
 	}
-	l, err := againstJQ(ctx, "replay --json of "+number(b.fileTurns()*len(script))+" events", ours, file)
-	l.ours += ", " + ours.memory.String()
-	return []line{l.atLeast(2.5)}, err
+	jq, err := timeJQ(ctx, file)
+	return againstJQ("replay --json of "+what, ours, jq).atLeast(2.5), err
 }
 
 func (b *bench) auditRow(ctx context.Context) ([]line, error) {
@@ -48,69 +62,78 @@ func (b *bench) auditRow(ctx context.Context) ([]line, error) {
 		return nil, fmt.Errorf("audit found none of the faults in %d rollouts", len(files))
 	}
 	work := "audit of " + humanize.Bytes(uint64(size)) + " in " + number(len(files)) + " rollouts"
-	l, err := againstJQ(ctx, work, ours, files...)
-	return []line{l.atLeast(1), memoryUnder(work+": peak memory", ours.memory, 200)}, err
+	jq, err := timeJQ(ctx, files...)
+	return []line{againstJQ(work, ours, jq).atLeast(1), memoryUnder(work+": peak memory", ours.memory, 200)}, err
 }
 
-func againstJQ(ctx context.Context, work string, ours command, files ...string) (line, error) {
-	var jq time.Duration
+// timeJQ runs it once: it takes seconds, and varies little.
+func timeJQ(ctx context.Context, files ...string) (took time.Duration, err error) {
 	for some := range slices.Chunk(files, 5000) { // A command line has a limit.
-		c, err := medianRun(ctx, "jq", append([]string{"-c", ".type"}, some...)...)
+		c, err := timeCommand(ctx, io.Discard, "jq", append([]string{"-c", ".type"}, some...)...)
 		if err != nil {
-			return line{}, err
+			return 0, err
 		}
-		jq += c.took
+		took += c.took
 	}
-	return line{work: work, ours: short(ours.took), peer: "jq -c .type " + short(jq), ratio: jq.Seconds() / ours.took.Seconds()}, nil
+	return took, nil
+}
+
+func againstJQ(work string, ours command, jq time.Duration) line {
+	return line{work: work, ours: short(ours.took) + ", " + ours.memory.String(), peer: "jq -c .type " + short(jq), ratio: jq.Seconds() / ours.took.Seconds()}
 }
 
 // transferRow imports a file of events, exports it, and imports that export into
 // another service: for one turn, and for many.
 func (b *bench) transferRow(ctx context.Context) ([]line, error) {
-	small := filepath.Join(b.dir, "one-turn.jsonl")
+	small, export := filepath.Join(b.dir, "one-turn.jsonl"), filepath.Join(b.dir, "export.jsonl")
+	defer os.Remove(export)
 	if err := writeTurns(small, 1); err != nil {
+		return nil, err
+	}
+	one, err := b.transfer(ctx, small, export, 1)
+	if err != nil {
 		return nil, err
 	}
 	large, err := b.largeEventFile()
 	if err != nil {
 		return nil, err
 	}
-	few, err := b.transfer(ctx, small, 1)
+	many, err := b.transfer(ctx, large, export, b.fileTurns())
 	if err != nil {
 		return nil, err
 	}
-	many, err := b.transfer(ctx, large, b.fileTurns())
-	return append(few, many...), err
+	jq, err := timeJQ(ctx, export)
+	size := ", " + number(b.fileTurns()*len(script)) + " events"
+	return []line{
+		{work: "import, export and import of one turn", ours: short(one.imported.took) + ", " + short(one.exported.took) + ", " + short(one.restored.took)},
+		{work: "import of a file" + size, ours: short(many.imported.took) + ", " + many.imported.memory.String()},
+		againstJQ("export"+size, many.exported, jq).atLeast(2),
+		againstJQ("import of that export"+size, many.restored, jq).atLeast(1),
+	}, err
 }
 
-func (b *bench) transfer(ctx context.Context, file string, turns int) (lines []line, err error) {
-	export, err := os.CreateTemp(b.dir, "export-*.jsonl")
-	if err != nil {
-		return nil, err
-	}
-	defer os.Remove(export.Name())
-	defer export.Close()
+type transfer struct{ imported, exported, restored command }
 
-	step := func(t *turnkeeper, work string, out io.Writer, name string, args ...string) error {
-		c, err := timeCommand(ctx, out, b.program("turnkeeper"), append([]string{name, "--nats", t.nats}, args...)...)
-		if err != nil {
+func (b *bench) transfer(ctx context.Context, file, exportPath string, turns int) (result transfer, err error) {
+	export, err := os.Create(exportPath)
+	if err != nil {
+		return result, err
+	}
+	defer export.Close()
+	step := func(t *turnkeeper, c *command, out io.Writer, name string, args ...string) (err error) {
+		if *c, err = timeCommand(ctx, out, b.program("turnkeeper"), append([]string{name, "--nats", t.nats}, args...)...); err != nil {
 			return err
 		}
-		n := turns * len(script)
-		lines = append(lines, line{
-			work: work + ", " + number(n) + " events",
-			ours: fmt.Sprintf("%s, %s, %s", short(c.took), rate(n, c.took).of("events"), c.memory),
-		})
 		return t.confirmDelivered(ctx, time.Time{}, turns)
 	}
 	err = b.withEmpty(ctx, func(t *turnkeeper) error {
-		if err := step(t, "import of a file", io.Discard, "import", file); err != nil {
+		if err := step(t, &result.imported, io.Discard, "import", file); err != nil {
 			return err
 		}
-		return step(t, "export", export, "export")
+		return step(t, &result.exported, export, "export")
 	})
 	if err == nil {
-		err = b.withEmpty(ctx, func(t *turnkeeper) error { return step(t, "import of an export", io.Discard, "import", export.Name()) })
+		err = b.withEmpty(ctx, func(t *turnkeeper) error { return step(t, &result.restored, io.Discard, "import", exportPath) })
 	}
-	return lines, err
+	return result, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -71,7 +72,47 @@ func (b *bench) typeScriptRow(ctx context.Context) (lines []line, err error) {
 			return nil, err
 		}
 	}
-	return lines, nil
+	send, err := b.sendOverhead(ctx, "TypeScript", time.Millisecond, func(t *turnkeeper, seconds string) *exec.Cmd {
+		return exec.CommandContext(ctx, "node", filepath.Join(b.repo, "integrations", "client", "bench", "send.ts"), "nats://"+t.nats, seconds)
+	})
+	return append(lines, send), err
+}
+
+// installPython only reports a failure, which then fails the row.
+func (b *bench) installPython(ctx context.Context) error {
+	if b.python != "" {
+		return nil
+	}
+	dir := filepath.Join(b.dir, "python")
+	b.python = filepath.Join(dir, "bin", "python")
+	err := run(ctx, b.dir, "micromamba", "create", "-y", "-p", dir, "-c", "conda-forge", "python=3.12", "aiohttp", "cachetools", "tenacity")
+	if err != nil {
+		log.Printf("the python row needs micromamba, or --python: %v", err)
+	}
+	return nil
+}
+
+func (b *bench) pythonRow(ctx context.Context) ([]line, error) {
+	dir := filepath.Join(b.repo, "integrations", "python")
+	send, err := b.sendOverhead(ctx, "Python", 2*time.Millisecond, func(t *turnkeeper, seconds string) *exec.Cmd {
+		cmd := exec.CommandContext(ctx, b.python, "-B", filepath.Join(dir, "bench", "send.py"), "http://"+t.http, seconds)
+		cmd.Env = append(os.Environ(), "PYTHONPATH="+filepath.Join(dir, "src"))
+		return cmd
+	})
+	return []line{send}, err
+}
+
+// sendOverhead runs a client's own measure of what [bench.sendRow] measures for Go.
+func (b *bench) sendOverhead(ctx context.Context, language string, goal time.Duration, command func(*turnkeeper, string) *exec.Cmd) (l line, err error) {
+	err = b.withEmpty(ctx, func(t *turnkeeper) error {
+		result, err := figures(command(t, fmt.Sprint(b.duration(3*time.Second).Seconds())), `(\d+) microseconds at the median \((\d+) turns`)
+		if err != nil {
+			return err
+		}
+		l = sendLine(language, time.Duration(result[0])*time.Microsecond, goal)
+		return t.confirm(ctx, time.Time{}, int(result[1]))
+	})
+	return l, err
 }
 
 // figures runs a program, and returns the numbers that pattern captures in its output.

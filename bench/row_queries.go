@@ -18,15 +18,9 @@ func (b *bench) queriesRow(ctx context.Context) (lines []line, err error) {
 	c := t.client
 
 	// The oldest turns, so that no cache holds them.
-	oldest, err := c.Stream(ctx, events.StreamQuery{Paging: events.Paging{Limit: events.MaxPage}})
+	keys, err := t.oldestTurns(ctx, min(80, b.storedTurns()))
 	if err != nil {
 		return nil, err
-	}
-	var keys []events.Key
-	for _, r := range oldest.Records {
-		if r.Event != nil && r.Event.Type == events.TurnStarted {
-			keys = append(keys, r.Key())
-		}
 	}
 	list := func(filter func(i int) events.Filter, wantAny bool) func(int) error {
 		return func(i int) error {
@@ -69,6 +63,25 @@ func (b *bench) queriesRow(ctx context.Context) (lines []line, err error) {
 		lines = append(lines, l)
 	}
 	return lines, nil
+}
+
+func (t *turnkeeper) oldestTurns(ctx context.Context, count int) (keys []events.Key, err error) {
+	q := events.StreamQuery{Paging: events.Paging{Limit: events.MaxPage}}
+	for len(keys) < count {
+		page, err := t.client.Stream(ctx, q)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range page.Records {
+			if r.Event != nil && r.Event.Type == events.TurnStarted {
+				keys = append(keys, r.Key())
+			}
+		}
+		if q.Cursor = page.Next; !page.More && len(keys) < count {
+			return nil, fmt.Errorf("the log has %d turns of %d", len(keys), count)
+		}
+	}
+	return keys[:count], nil
 }
 
 func exhaust[T any](items func(func(T, error) bool)) error {

@@ -13,7 +13,6 @@ import (
 // it is the client's and the service's. The send follows its response at once, as
 // in a real loop, and so also waits for that event to be stored.
 func (b *bench) sendRow(ctx context.Context) (lines []line, err error) {
-	const warmTurns = 20
 	turns := warmTurns + max(20, b.count(1000))
 	err = b.withEmpty(ctx, func(t *turnkeeper) error {
 		var took samples
@@ -41,8 +40,12 @@ func (b *bench) sendRow(ctx context.Context) (lines []line, err error) {
 		if err := errors.Join(err, bot.Close(ctx), t.confirm(ctx, time.Time{}, turns)); err != nil {
 			return err
 		}
-		lines = []line{timeUnder("Go client: time added to a send, median", quantile(took.list[warmTurns:], 0.5), time.Millisecond)}
+		lines = []line{sendLine("Go", quantile(took.list[warmTurns:], 0.5), time.Millisecond)}
 		return nil
 	})
 	return lines, err
+}
+
+func sendLine(language string, median, goal time.Duration) line {
+	return timeUnder(language+" client: time added to a send, median", median, goal)
 }

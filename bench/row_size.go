@@ -45,7 +45,7 @@ func (b *bench) openRow(ctx context.Context) (lines []line, err error) {
 		work := number(turns) + " open turns: "
 		worst := timeUnder(work+"latest timer", quantile(late, 1), 100*time.Millisecond)
 		worst.ours += " (p99 " + short(quantile(late, 0.99)) + ")"
-		lines = []line{memoryUnder(work+"peak memory", memory, 500), worst}
+		lines = []line{memoryUnder(work+"peak memory", memory, 250), worst}
 		return nil
 	}, "--policy", policy)
 	return lines, err
@@ -130,30 +130,22 @@ func (b *bench) storedRow(ctx context.Context) ([]line, error) {
 	work := number(b.storedTurns()) + " turns stored: "
 	return []line{
 		compareRates(work+"a request per event, NATS", full.rate, "empty store", empty.rate).atLeast(0.8),
-		timeUnder(work+"ready after a clean stop", t.ready, 2*time.Second),
-		timeUnder(work+"ready after kill -9", revived.ready, 2*time.Second),
+		timeUnder(work+"ready after a clean stop", t.ready, 500*time.Millisecond),
+		timeUnder(work+"ready after kill -9", revived.ready, 500*time.Millisecond),
 	}, nil
 }
 
 // longRow compares the last tenth of one long turn's events with the first.
 func (b *bench) longRow(ctx context.Context) (lines []line, err error) {
-	const opening = 3 // the events up to the first response.started
 	count := max(100, b.count(50_000))
 	err = b.withEmpty(ctx, func(t *turnkeeper) error {
-		s, long := natsSender{t}, newTurn()
+		s, long := natsSender{t.conn}, newTurn()
 		long.renew()
 		if _, err := s.send(long, long.prefix(opening)); err != nil {
 			return err
 		}
 		took, err := timeEach(count, func(i int) error {
-			// Round after round of response.started, response.ended, tool.started and tool.finished.
-			e := long.event(opening - 1 + i%4)
-			if round := fmt.Sprint(i / 4); e.Response != "" {
-				e.Response = round
-			} else {
-				e.Call = round
-			}
-			body, err := events.Marshal(e)
+			body, err := events.Marshal(long.work(i))
 			if err == nil {
 				_, err = s.send(long, body)
 			}

@@ -18,21 +18,38 @@ type throughput struct {
 	memory megabytes
 }
 
-// runKey names a run. Rows that need the same one share it.
-type runKey int
+// runKey describes a run. Rows that need the same one share it.
+type runKey struct {
+	restate bool
+	via     transport
+	// whole sends a turn in one request, and not one request per event.
+	whole bool
+}
+
+type transport int
 
 const (
-	restateByEvent runKey = iota
-	restateWhole
-	httpByEvent
-	httpWhole
-	natsByEvent
-	clientByEvent
-	clientAsRuntime
+	viaSender  transport = iota // HTTP, by the sender in this program
+	viaNetHTTP                  // HTTP, by Go's own client
+	viaNATS
+	viaClient  // the Go client, waiting for every event
+	viaRuntime // the Go client, waiting only where a runtime must
+)
+
+var (
+	restateByEvent = runKey{restate: true}
+	httpByEvent    = runKey{}
+	natsByEvent    = runKey{via: viaNATS}
 )
 
 func (b *bench) httpRow(ctx context.Context) ([]line, error) {
-	l, err := b.againstRestate(ctx, "64 turns at once, a request per event, HTTP", httpByEvent, restateByEvent)
+	l, err := b.againstRestate(ctx, "64 turns at once, a request per event, HTTP, minimal sender", httpByEvent, restateByEvent)
+	return []line{l.atLeast(6)}, err
+}
+
+// netHTTPRow is httpRow with the client that a Go program would use, for both systems.
+func (b *bench) netHTTPRow(ctx context.Context) ([]line, error) {
+	l, err := b.againstRestate(ctx, "64 turns at once, a request per event, HTTP, Go's net/http", runKey{via: viaNetHTTP}, runKey{restate: true, via: viaNetHTTP})
 	return []line{l.atLeast(6)}, err
 }
 
@@ -42,16 +59,16 @@ func (b *bench) natsRow(ctx context.Context) ([]line, error) {
 }
 
 func (b *bench) clientRow(ctx context.Context) ([]line, error) {
-	each, err := b.againstRestate(ctx, "64 turns at once, a request per event, Go client", clientByEvent, restateByEvent)
+	each, err := b.againstRestate(ctx, "64 turns at once, a request per event, Go client", runKey{via: viaClient}, restateByEvent)
 	if err != nil {
 		return nil, err
 	}
-	batched, err := b.againstRestate(ctx, "64 turns at once, Go client, waiting only for claim and close", clientAsRuntime, restateByEvent)
-	return []line{each.atLeast(12), batched}, err
+	batched, err := b.againstRestate(ctx, "64 turns at once, Go client, waiting only for its two claims and the close", runKey{via: viaRuntime}, restateByEvent)
+	return []line{each.atLeast(12), batched.atLeast(50)}, err
 }
 
 func (b *bench) wholeRow(ctx context.Context) ([]line, error) {
-	l, err := b.againstRestate(ctx, "64 turns at once, a whole turn per request, HTTP", httpWhole, restateWhole)
+	l, err := b.againstRestate(ctx, "64 turns at once, a whole turn per request, HTTP", runKey{whole: true}, runKey{restate: true, whole: true})
 	return []line{l.atLeast(3)}, err
 }
 
@@ -85,24 +102,26 @@ func (b *bench) run(ctx context.Context, key runKey) (result throughput, err err
 		return result, nil
 	}
 	play := eventByEvent
-	if key == restateWhole || key == httpWhole {
+	if key.whole {
 		play = wholeTurn
 	}
-	if key == restateByEvent || key == restateWhole {
+	if key.restate {
 		err = b.withRestate(ctx, func(r *restate) error {
-			result, _, err = b.saturate(ctx, r.process, r.overHTTP, play)
+			result, _, err = b.saturate(ctx, r.process, key.via.dialer(r.ingress, restatePath), play)
 			return err
 		})
 	} else {
 		err = b.withEmpty(ctx, func(t *turnkeeper) error {
 			dial := t.overNATS
-			switch key {
-			case httpByEvent, httpWhole:
-				dial = t.overHTTP
-			case clientByEvent, clientAsRuntime:
-				if play, err = throughClient(ctx, t.client, key == clientByEvent); err != nil {
-					return err
-				}
+			switch key.via {
+			case viaSender, viaNetHTTP:
+				dial = key.via.dialer(t.http, eventsPath)
+			case viaClient, viaRuntime:
+				play, err = throughClient(ctx, t.client, key.via == viaClient)
+			case viaNATS:
+			}
+			if err != nil {
+				return err
 			}
 			result, err = b.saturateAndConfirm(ctx, t, dial, play)
 			return err
@@ -112,6 +131,14 @@ func (b *bench) run(ctx context.Context, key runKey) (result throughput, err err
 		b.runs[key] = result
 	}
 	return result, err
+}
+
+// dialer is for the two HTTP transports.
+func (via transport) dialer(address string, path pathOf) dialer {
+	if via == viaNetHTTP {
+		return dialNetHTTP(address, path)
+	}
+	return func() (sender, error) { return dialHTTP(address, path) }
 }
 
 // saturate warms a server up and measures it. It also returns all the turns played.

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"net/http/httputil"
 	"strconv"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/micro"
 
 	"github.com/turnkeeper/turnkeeper/events"
@@ -26,18 +28,21 @@ type sender interface {
 // dialer makes a sender for one worker.
 type dialer func() (sender, error)
 
-// httpSender is HTTP/1.1 on one kept connection, for both systems. The standard
-// client would cost about as much as the server that it measures.
+// pathOf adds to dst the path that a turn's requests go to.
+type pathOf func(dst []byte, t *turn) []byte
+
+// httpSender is HTTP/1.1 on one kept connection, for both systems. It leaves the
+// processors to the server: Go's own client costs about as much as Turnkeeper does.
 type httpSender struct {
 	net.Conn
 	reader  *bufio.Reader
 	host    string
-	path    func(dst []byte, t *turn) []byte
+	path    pathOf
 	request []byte
 	answer  bytes.Buffer
 }
 
-func dialHTTP(address string, path func([]byte, *turn) []byte) (sender, error) {
+func dialHTTP(address string, path pathOf) (sender, error) {
 	conn, err := net.Dial("tcp", address)
 	if err != nil {
 		return nil, err
@@ -99,10 +104,41 @@ func (h *httpSender) readBody(length int) error {
 	return err
 }
 
-// natsSender shares the one connection, as the workers of one process would.
-type natsSender struct{ *turnkeeper }
+// netHTTPSender uses Go's own client, which all workers share.
+type netHTTPSender struct {
+	client *http.Client
+	base   string
+	path   pathOf
+	answer bytes.Buffer
+}
 
-func (t *turnkeeper) overNATS() (sender, error) { return natsSender{t}, nil }
+func dialNetHTTP(address string, path pathOf) dialer {
+	shared := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: concurrency}, Timeout: requestLimit}
+	return func() (sender, error) {
+		return &netHTTPSender{client: shared, base: "http://" + address, path: path}, nil
+	}
+}
+
+func (n *netHTTPSender) send(t *turn, body []byte) ([]byte, error) {
+	response, err := n.client.Post(string(n.path([]byte(n.base), t)), "application/octet-stream", bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	n.answer.Reset()
+	_, err = n.answer.ReadFrom(response.Body)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("refused: %s", &n.answer)
+	}
+	return n.answer.Bytes(), err
+}
+
+func (*netHTTPSender) Close() error { return nil }
+
+// natsSender shares the one connection, as the workers of one process would.
+type natsSender struct{ conn *nats.Conn }
+
+func (t *turnkeeper) overNATS() (sender, error) { return natsSender{t.conn}, nil }
 
 func (n natsSender) send(t *turn, body []byte) ([]byte, error) {
 	reply, err := n.conn.Request(events.DefaultSubjects.Submit(t.id), body, requestLimit)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/hex"
+	"fmt"
 	"math/rand/v2"
 	"strings"
 
@@ -13,6 +14,8 @@ import (
 const (
 	eventBytes = 300
 	idBytes    = 16
+	// opening is how many events there are up to the first response.started.
+	opening = 3
 	// untilProgress is how many of a turn's events leave it open after its progress message.
 	untilProgress = 10
 )
@@ -99,6 +102,18 @@ func (t *turn) renew() {
 func (t *turn) event(i int) events.Event {
 	e := script[i]
 	e.Session, e.Turn, e.Meta = t.id, t.id, t.metas[i]
+	return e
+}
+
+// work returns the ith event that may follow the opening, in round after round of
+// response.started, response.ended, tool.started and tool.finished.
+func (t *turn) work(i int) events.Event {
+	e, round := t.event(opening-1+i%4), fmt.Sprint(i/4)
+	if e.Response != "" {
+		e.Response = round
+	} else {
+		e.Call = round
+	}
 	return e
 }
 

@@ -77,9 +77,9 @@ func (t *turnkeeper) stop() {
 	t.process.stop()
 }
 
-func (t *turnkeeper) overHTTP() (sender, error) {
-	return dialHTTP(t.http, func(dst []byte, _ *turn) []byte { return append(dst, "/v1/events"...) })
-}
+func (t *turnkeeper) overHTTP() (sender, error) { return dialHTTP(t.http, eventsPath) }
+
+func eventsPath(dst []byte, _ *turn) []byte { return append(dst, "/v1/events"...) }
 
 // confirm checks that the index kept up with a load that has just ended, and that
 // it shows as many turns, all delivered.
