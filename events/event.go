@@ -32,6 +32,7 @@ type Event struct {
 	// Worker names a process that sends heartbeats, so that its loss can be noticed.
 	Worker string `json:"worker,omitzero"`
 
+	// Input, on an attempt, is the message that it runs from the top.
 	Input    string `json:"input,omitzero"`
 	Attempt  string `json:"attempt,omitzero"`
 	Response string `json:"response,omitzero"`

@@ -77,7 +77,7 @@ var fields = numbered(
 	id("address", func(e *Event) any { return &e.Address }).from(0).on(turnStart, inputs, sends),
 	id("worker", func(e *Event) any { return &e.Worker }).neededBy([]Type{WorkerLost}).on(turnStart, runStart, sends),
 
-	id("input", func(e *Event) any { return &e.Input }).neededBy(inputs),
+	id("input", func(e *Event) any { return &e.Input }).neededBy(inputs).on(runStart),
 	id("attempt", func(e *Event) any { return &e.Attempt }).neededBy(attempts).on(sends),
 	id("response", func(e *Event) any { return &e.Response }).neededBy(responses).on(tools, sends),
 	id("call", func(e *Event) any { return &e.Call }).neededBy(tools),

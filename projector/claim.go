@@ -31,7 +31,7 @@ func (t *Turn) applySend(e *events.Event) {
 	} else {
 		t.identifyOwn(s, e.Decision)
 	}
-	t.keepText(s.Text, false)
+	t.keepText(s.Text, s.written, false)
 
 	// A new send is judged against the turn as it was. So it counts for nothing
 	// more, and an ending that came with it waits, until its verdict follows.
@@ -58,7 +58,7 @@ func (t *Turn) identifyOwn(s *Send, number int) {
 			return
 		}
 		s.Carries = t.Awaited
-	case s.IsFinal() && t.Awaits(events.Deliver), s.IsNotice() && t.Awaits(events.Fallback):
+	case s.IsFinal() && t.Awaits(events.Deliver) && !t.skipsAhead(s), s.IsNotice() && t.Awaits(events.Fallback):
 		s.Carries = t.Awaited
 	case s.IsText() && !s.IsFinal():
 		s.Carries = t.Pending(events.StatusLine)
@@ -66,9 +66,11 @@ func (t *Turn) identifyOwn(s *Send, number int) {
 	switch {
 	case !s.IsFinal():
 	case s.Carries != nil && s.Carries.TextFrom != 0:
-		s.source, s.written = s.Carries.TextFrom, s.Carries.TextFrom
+		s.source, s.written = s.Carries.TextFrom, t.writtenAt(s.Carries.TextFrom)
 	case len(d.parts) > 0 && t.Unsent == 0:
-		s.source = d.parts[len(d.parts)-1].announcer.source
+		if last := d.parts[len(d.parts)-1].announcer; !t.finishingOld() {
+			s.source = last.source
+		}
 	default:
 		s.source = t.Unsent
 	}
@@ -81,6 +83,17 @@ func (s *Send) takeDefaults(kind events.DecisionKind) {
 	} else if s.Final == nil {
 		s.Final = new(kind == events.Deliver)
 	}
+}
+
+// skipsAhead reports whether an unnumbered final is a later piece of the answer
+// than the one that the pending deliver asks for again.
+func (t *Turn) skipsAhead(s *Send) bool {
+	gap, found := t.Missing()
+	if !found || s.Parts > 1 || gap.Announcer.source == 0 {
+		return false
+	}
+	piece := bare(s.Text)
+	return !strings.HasPrefix(bare(t.Decision(t.Awaited.Number).Text), piece) && strings.Contains(bare(t.textAt(gap.Announcer.source)), piece)
 }
 
 // quotesOverruled reports whether a text is from the answer that the latest input overruled.
@@ -125,6 +138,8 @@ func (t *Turn) judge(s *Send, v verdict) {
 	}
 	if s.IsDraft() {
 		d.drafts = append(d.drafts, s)
+	} else if s.IsNotice() {
+		d.notices = append(d.notices, s)
 	}
 	if s.Suppressed = v.suppressed; v.suppressed == "" {
 		t.admit(s, v.piece, held == nil || held.status != events.StatusFailed || s.Part <= 1)
@@ -152,10 +167,8 @@ func (t *Turn) admit(s *Send, piece, tried bool) {
 		s.Attempt.Repeats = 0
 	}
 	answers := s.IsFinal() && !t.Outdated(s)
-	if answers {
+	if s.IsFinal() {
 		t.place(s, piece)
-	} else if s.IsFinal() && s.source == t.Unsent {
-		t.Unsent = 0
 	}
 	if !tried {
 		return
@@ -163,7 +176,7 @@ func (t *Turn) admit(s *Send, piece, tried bool) {
 	if isPending(s.Carries) && s.Carries.Kind == events.Deliver {
 		d.carried = s.Carries
 	}
-	if answers && !t.Awaits(events.FollowUp) || s.Carries != nil && s.Carries == t.Awaited {
+	if answers && !t.Awaits(events.FollowUp) || s.Carries != nil && s.Carries == t.Awaited || t.IsPart(s) && t.Awaits(events.Deliver) {
 		t.withdrawAwaited()
 	}
 	if answers || s.IsStatusLine() {

@@ -1,6 +1,7 @@
 package projector
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -32,7 +33,7 @@ type Channel struct {
 type Outage struct {
 	// Failures counts the runtime's own finals and notices that failed.
 	Failures int
-	// Since is the first failure of a final or notice after the last success, and Last the latest.
+	// Since is the first of those after the last success, and Last the latest failure of any final or notice.
 	Since, Last time.Time
 	// Until is the latest time that the channel has asked senders to wait for.
 	Until time.Time
@@ -48,8 +49,8 @@ type delivery struct {
 	formerParts []part
 	// inParts is the first send of the last answer that arrived in several.
 	inParts *Send
-	// lastFinal and lastNotice are the last of their kinds to be delivered.
-	lastFinal, lastNotice *Send
+	// lastFinal is the last final to be delivered.
+	lastFinal *Send
 
 	// written is the position of the model's last answer text, and overruled that
 	// of the last one before the latest input.
@@ -58,14 +59,15 @@ type delivery struct {
 	carried *events.Decision
 
 	inFlight []*Send // in order of start
-	drafts   []*Send
+	// notices leaves out those from before the latest input or report.
+	drafts, notices []*Send
 	// lastText is the last text to the source that finished, status lines aside.
 	lastText *Send
 
-	noticesDelivered, posts int
+	posts int
 
 	// told maps each text delivered to the source, in its compared form, to the
-	// send. It leaves out sends started before the latest input.
+	// send. It is emptied at each new input.
 	told named[*Send]
 
 	// unjudged is a new send until its verdict, with the draft that it names and
@@ -98,15 +100,17 @@ func (t *Turn) sending() bool {
 }
 
 // NoticeDelivered reports whether a notice arrived, or must be taken to have.
-func (t *Turn) NoticeDelivered() bool { return t.delivery.noticesDelivered > 0 }
+func (t *Turn) NoticeDelivered() bool {
+	return slices.ContainsFunc(t.delivery.notices, func(s *Send) bool { return s.Delivered() || s.Unsure() })
+}
 
 // NoticeCertain reports whether a notice is known to have arrived.
 func (t *Turn) NoticeCertain() bool {
-	return t.delivery.lastNotice != nil && t.delivery.lastNotice.Delivered()
+	return slices.ContainsFunc(t.delivery.notices, (*Send).Delivered)
 }
 
 // NoticeStands reports whether some notice has neither failed nor been suppressed.
-func (t *Turn) NoticeStands() bool { return t.NoticeDelivered() || t.InFlight((*Send).IsNotice) != nil }
+func (t *Turn) NoticeStands() bool { return slices.ContainsFunc(t.delivery.notices, (*Send).stands) }
 
 // AlreadySent returns the send that delivered the same text to the source, or nil.
 func (t *Turn) AlreadySent(text string) *Send {
@@ -119,7 +123,7 @@ func (t *Turn) AlreadySent(text string) *Send {
 	if s == nil && d.inParts != nil && Normalize(t.textAt(d.inParts.source)) == text {
 		s = d.inParts
 	}
-	if s == nil || !s.Delivered() {
+	if s == nil || !s.Delivered() || s.Start < t.Steered {
 		return nil
 	}
 	return s
@@ -140,7 +144,7 @@ func (t *Turn) noteEnding(s *Send, was events.Status) {
 	if s.To != events.ToSource {
 		return
 	}
-	if s.IsNotice() && s.stands() && !t.Running() {
+	if t.isIdleNotice(s) && s.stands() {
 		t.Channel.IdleNotice = s
 	}
 	if s.IsText() && !s.IsStatusLine() {
@@ -156,9 +160,15 @@ func (t *Turn) noteEnding(s *Send, was events.Status) {
 	if t.IsPart(s) {
 		if !s.Delivered() {
 			t.dropParts()
+			t.expectRest(s)
 		}
 		t.reviewReply()
 	}
+}
+
+// isIdleNotice reports whether a send is a notice that speaks for the turn as it is now.
+func (t *Turn) isIdleNotice(s *Send) bool {
+	return s.IsNotice() && !t.Running() && slices.Contains(t.delivery.notices, s) && (t.Latest == nil || s.Start > t.Latest.Since)
 }
 
 func (t *Turn) noteDelivered(s *Send) {
@@ -169,12 +179,11 @@ func (t *Turn) noteDelivered(s *Send) {
 		c.FailedNotice = nil
 	}
 	if c.Outage != nil && (s.IsFinal() || s.IsNotice()) {
-		c.Outage.Since = time.Time{}
+		c.Outage.Since, c.Outage.Last = time.Time{}, time.Time{}
 	}
 	switch {
 	case s.IsNotice():
 		t.delivery.posts++
-		t.delivery.lastNotice = s
 	case s.IsText():
 		t.delivery.posts++
 		t.noteText(s)
@@ -223,12 +232,10 @@ func (t *Turn) noteFailed(s *Send, was events.Status) {
 		c.LastNonFinal = nil
 	}
 	switch {
-	case s.IsNotice() && s.Own() && !t.Running():
+	case t.isIdleNotice(s) && s.Own():
 		c.FailedNotice = s
 	case t.IsPart(s) && was != "":
 		t.withdraw(events.Deliver) // It may be for a later gap.
-	case s.IsFinal() && s.Retryable && t.Outdated(s) && t.Reply == nil && t.Unsent == 0 && s.Text != "":
-		t.Unsent = s.Start
 	}
 }
 
@@ -244,10 +251,7 @@ func (t *Turn) noteOutage(s *Send, wait time.Duration) {
 	if !s.IsFinal() && !s.IsNotice() || s.skipped() {
 		return
 	}
-	if o.Last = t.Now; o.Since.IsZero() {
-		o.Since = t.Now
-	}
-	if s.Own() {
-		o.Failures++
+	if o.Last = t.Now; s.Own() {
+		o.Failures, o.Since = o.Failures+1, cmp.Or(o.Since, t.Now)
 	}
 }

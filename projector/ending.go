@@ -22,6 +22,10 @@ func (c *Ending) finish(position int, status events.Status) {
 	c.End, c.Status = position, status
 }
 
+func (c *Ending) ever(status events.Status) bool {
+	return c != nil && (c.Status == status || c.corrected.ever(status))
+}
+
 // said returns the position of the ending with this status, or else of the first.
 func (c *Ending) said(status events.Status) int {
 	for c.Status != status && c.corrected != nil {

@@ -39,8 +39,8 @@ func (t *Turn) Missing() (gap Gap, found bool) {
 func (t *Turn) restFrom(first int) (position, offset int) {
 	parts := t.delivery.parts
 	failed := parts[first].send
-	position = cmp.Or(failed, parts[first].announcer).source
-	if position == 0 || slices.ContainsFunc(parts[first:], func(p part) bool { return !p.missing() }) {
+	position = parts[first].source()
+	if position == 0 || slices.ContainsFunc(parts[first:t.endOfSource(first)], func(p part) bool { return !p.missing() }) {
 		return 0, 0
 	}
 	whole, found := t.textAt(position), true
@@ -60,6 +60,17 @@ func (t *Turn) restFrom(first int) (position, offset int) {
 	return position, offset
 }
 
+// endOfSource returns the index after the last part that was cut from the same text as this one.
+func (t *Turn) endOfSource(first int) int {
+	parts, end := t.delivery.parts, first+1
+	for i := end; i < len(parts); i++ {
+		if parts[i].source() == parts[first].source() {
+			end = i + 1
+		}
+	}
+	return end
+}
+
 // Resendable reports whether the answer has a gap that can be sent again.
 func (t *Turn) Resendable() bool {
 	gap, _ := t.Missing()
@@ -71,7 +82,7 @@ func (t *Turn) Resendable() bool {
 func (t *Turn) RefusedAnswer() *Send {
 	gap, found := t.Missing()
 	s := cmp.Or(gap.Failed, gap.Announcer)
-	if !found || gap.Resendable() || !s.Own() || t.Latest != nil && t.Latest.Start > s.Start {
+	if !found || gap.Resendable() || !s.Own() || t.finishingOld() || t.Latest != nil && t.Latest.Start > s.Start {
 		return nil
 	}
 	return s

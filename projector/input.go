@@ -12,7 +12,7 @@ type Input struct {
 
 	address string
 	// read is where the model was given it, if it is foreign.
-	read int
+	read    int
 	requeue *events.Decision
 }
 
@@ -71,10 +71,10 @@ func (t *Turn) applyInput(e *events.Event) {
 // steer makes the turn owe a new answer: nothing said before the model saw the
 // input can be the answer to it.
 func (t *Turn) steer() {
-	t.reopen()
+	t.Reply = nil
 	t.Steered, t.expect, t.Reporting, t.Spent = t.position, events.ExpectRequired, false, Budgets{}
 	d, c := &t.delivery, &t.Channel
-	d.told, d.inParts, d.former, d.overruled, d.noticesDelivered = named[*Send]{}, nil, nil, d.written, 0
+	d.told, d.inParts, d.former, d.overruled, d.notices = named[*Send]{}, nil, nil, d.written, nil
 	c.LastWord, c.StatusAsked, c.IdleNotice, c.FailedNotice = t.Now, false, nil, nil
 	t.resolve(t.Pending(events.StatusLine))
 	if t.Latest != nil {

@@ -26,6 +26,7 @@ func (t *Turn) applyMark(m *events.Mark) (err error) {
 		err = t.withAttempt(m.Attempt, func(a *Attempt) {
 			t.end(a, m.Status)
 			a.Lost = m.Reason
+			t.noteCutShort(a)
 		})
 	case events.MarkAdopt:
 		err = t.withAttempt(m.Attempt, t.adopt)

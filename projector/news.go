@@ -1,6 +1,10 @@
 package projector
 
-import "github.com/turnkeeper/turnkeeper/events"
+import (
+	"slices"
+
+	"github.com/turnkeeper/turnkeeper/events"
+)
 
 // News is something that the model may have learned.
 type News struct {
@@ -34,13 +38,15 @@ func (t *Turn) NewsAfterClose() bool { return t.Closure != nil && t.News.Positio
 // Fresh reports whether the model wrote a tool send knowing all that it knows
 // now, and all that it is about to learn. An own send is never fresh.
 func (t *Turn) Fresh(s *Send) bool {
-	return t.Informed(s) && !t.NewsSince(s)
+	return !s.Own() && !t.NewsSince(s) && t.Unreported(s) == nil && (t.Latest == nil || t.Latest.OpenTools == 0)
 }
 
-// Informed is [Turn.Fresh], but for the news that another message failed. That
-// tells the model nothing which the user needs.
-func (t *Turn) Informed(s *Send) bool {
-	return !s.Own() && t.work.learned < s.Response.Start && t.Unreported(s) == nil && (t.Latest == nil || t.Latest.OpenTools == 0)
+// KnowsMore reports whether the model may have learned anything between writing
+// one response and a later one. That a message to the user failed does not
+// count, since it tells the model nothing which the user needs.
+func (t *Turn) KnowsMore(later, earlier *Response) bool {
+	unreported := func(r *Response) bool { return earlier.Start <= r.Start && r.Start < later.Start }
+	return later.learned >= earlier.Start || slices.ContainsFunc(t.work.short, unreported)
 }
 
 // NewsSince reports whether there has been news since a tool send's response

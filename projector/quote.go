@@ -10,14 +10,15 @@ import (
 
 // positionedText is a text that a logged decision can refer to.
 type positionedText struct {
-	position int
-	text     string
-	closing  bool // it is a response's, and so may carry the silence token
+	// written is earlier than position if the event only repeats the text.
+	position, written int
+	text              string
+	closing           bool // it is a response's, and so may carry the silence token
 }
 
-func (t *Turn) keepText(text string, closing bool) {
+func (t *Turn) keepText(text string, written int, closing bool) {
 	if text != "" {
-		t.texts = append(t.texts, positionedText{t.position, text, closing})
+		t.texts = append(t.texts, positionedText{t.position, written, text, closing})
 	}
 }
 
@@ -38,6 +39,13 @@ func (t *Turn) textAt(position int) string {
 		_, text = Classify(text, events.ExpectRequired)
 	}
 	return text
+}
+
+func (t *Turn) writtenAt(position int) int {
+	if i, found := t.findText(position); found {
+		return t.texts[i].written
+	}
+	return position
 }
 
 func (t *Turn) checkTexts(d *events.Decision) error {

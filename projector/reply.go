@@ -32,6 +32,8 @@ func (p part) delivered() bool { return p.send != nil && p.send.Delivered() }
 func (p part) pending() bool   { return p.send != nil && (p.send.Open() || p.send.Unsure()) }
 func (p part) free() bool      { return p.send == nil || p.send.Failed() }
 
+func (p part) source() int { return cmp.Or(p.send, p.announcer).source }
+
 func (p part) expected() bool {
 	return p.send == nil && !p.dropped && (p.announcer.Own() || p.announcer.Attempt.Running())
 }
@@ -43,16 +45,22 @@ func (t *Turn) Delivery() events.Delivery {
 	switch {
 	case t.Reply != nil:
 		return events.DeliveryDelivered
-	case t.PendingFinal() != nil || t.ExpectsPart() != nil:
+	case t.PendingFinal() != nil || t.ExpectsPart() != nil && !t.finishingOld():
 		return events.DeliveryPending
 	default:
 		return events.DeliveryMissing
 	}
 }
 
-// PendingFinal returns the first part that is in flight, unknown or partial, or nil.
+// finishingOld reports whether the answer in hand is to an earlier input. What is
+// begun is finished, unless a newer answer comes first, but it is not the reply.
+func (t *Turn) finishingOld() bool {
+	return len(t.delivery.parts) > 0 && t.Outdated(t.delivery.parts[0].announcer)
+}
+
+// PendingFinal returns the first part of the reply that is in flight, unknown or partial, or nil.
 func (t *Turn) PendingFinal() *Send {
-	if i := slices.IndexFunc(t.delivery.parts, part.pending); i >= 0 {
+	if i := slices.IndexFunc(t.delivery.parts, part.pending); i >= 0 && !t.finishingOld() {
 		return t.delivery.parts[i].send
 	}
 	return nil
@@ -75,10 +83,16 @@ func (t *Turn) Parts(yield func(*Send) bool) {
 	}
 }
 
+// HasParts reports whether any final has been granted for the answer in hand.
+func (t *Turn) HasParts() bool { return len(t.delivery.parts) > 0 }
+
 // IsPart reports whether a send carries some of the answer in hand.
 func (t *Turn) IsPart(s *Send) bool {
 	return t.partWhere(func(other *Send) bool { return other == s }) >= 0
 }
+
+// Partial reports whether a send carries some of an answer that the user lacks the rest of.
+func (t *Turn) Partial(s *Send) bool { return t.Reply == nil && t.IsPart(s) && !t.Outdated(s) }
 
 // Outdated reports whether a final was written before the model saw the latest
 // input, or before the turn reopened. It may go out, but it is not the reply.
@@ -115,9 +129,12 @@ func (t *Turn) partWhere(match func(*Send) bool) int {
 }
 
 func (t *Turn) slotFor(s *Send) int {
+	if t.finishingOld() != t.Outdated(s) {
+		return -1
+	}
 	return slices.IndexFunc(t.delivery.parts, func(p part) bool {
-		// Two texts of one response can be numbered alike.
-		another := p.send != nil && !s.Own() && p.send.Response == s.Response && p.send.Text != s.Text
+		// Two answers can be numbered alike. A first part tells them apart by its text.
+		another := p.send != nil && p.send.Text != s.Text && (s.Part == 1 && !s.resends() || !s.Own() && p.send.Response == s.Response)
 		return s.Parts > 1 && p.free() && p.number == s.Part && p.announcer.Parts == s.Parts && !another
 	})
 }
@@ -125,15 +142,22 @@ func (t *Turn) slotFor(s *Send) int {
 // place finds a final its part in the answer. One that has none begins a new answer.
 func (t *Turn) place(s *Send, piece bool) {
 	d := &t.delivery
+	if t.Outdated(s) && !t.finishingOld() && (len(d.parts) > 0 || s.Start < d.reopened) {
+		return
+	}
 	from, to, slot := t.resentBy(s)
 	switch {
+	case t.finishingOld() && !t.Outdated(s):
+		t.beginAnswer(s)
 	case slot >= 0:
 		s.origin = cmp.Or(d.parts[slot].send, d.parts[slot].announcer).Origin()
-		d.parts[slot].send = s
+		s.source, d.parts[slot].send = d.parts[slot].announcer.source, s
 	case from < to:
 		s.origin = cmp.Or(d.parts[from].send, d.parts[from].announcer).Origin()
+		s.source = cmp.Or(d.parts[from].source(), s.source)
 		d.parts = slices.Replace(d.parts, from, to, partsOf(s)...)
 	case piece || t.HasSibling(s):
+		d.parts = slices.DeleteFunc(d.parts, func(p part) bool { return p.send == nil && p.announcer.Parts == 0 })
 		d.parts = append(d.parts, partsOf(s)...)
 	default:
 		t.beginAnswer(s)
@@ -145,11 +169,11 @@ func (t *Turn) place(s *Send, piece bool) {
 // resentBy returns the missing parts that a final stands for: a range that it
 // replaces, or else one numbered slot that it fills.
 func (t *Turn) resentBy(s *Send) (from, to, slot int) {
-	parts, d := t.delivery.parts, s.Carries
+	parts := t.delivery.parts
 	first := slices.IndexFunc(parts, part.missing)
-	resend := first >= 0 && isPending(d) && (d.Reason == events.ReasonResend || d.Reason == events.ReasonRest)
-	if resend && s.Part <= 1 && (parts[first].send == nil || parts[first].send.Start != d.TextFrom) {
-		return first, len(parts), -1
+	resend := first >= 0 && s.resends()
+	if resend && s.Part <= 1 && (parts[first].send == nil || parts[first].send.Start != s.Carries.TextFrom) {
+		return first, t.endOfSource(first), -1
 	}
 	if slot = t.slotFor(s); slot >= 0 {
 		return 0, 0, slot
@@ -165,6 +189,11 @@ func (t *Turn) resentBy(s *Send) (from, to, slot int) {
 	}
 }
 
+// resends reports whether the send takes up a deliver of what the answer in hand lacks.
+func (s *Send) resends() bool {
+	return isPending(s.Carries) && (s.Carries.Reason == events.ReasonResend || s.Carries.Reason == events.ReasonRest)
+}
+
 func partsOf(s *Send) []part {
 	parts := make([]part, max(s.Parts, 1))
 	for i := range parts {
@@ -177,10 +206,10 @@ func partsOf(s *Send) []part {
 // beginAnswer keeps an answer that failed for now as unsent, in case the new one fails too.
 func (t *Turn) beginAnswer(s *Send) {
 	displaced, _ := t.Missing()
-	if s.Own() {
+	if s.source == t.Unsent || !t.Outdated(s) && (s.Own() || t.Unsent < t.Steered) {
 		t.Unsent = 0
 	}
-	if displaced.Resendable() && len(t.delivery.parts) == 1 {
+	if displaced.Resendable() && len(t.delivery.parts) == 1 && !t.finishingOld() {
 		t.Unsent = displaced.TextFrom
 	}
 	t.delivery.parts = partsOf(s)
@@ -193,6 +222,10 @@ func (t *Turn) reviewReply() {
 	case len(parts) == 0:
 	case slices.ContainsFunc(parts, func(p part) bool { return !p.delivered() }):
 		t.Reply = nil
+	case t.finishingOld():
+		if t.writtenAt(t.Unsent) <= parts[0].send.written {
+			t.Unsent = 0
+		}
 	case t.Reply == nil:
 		t.setReply(&Reply{Send: parts[0].send})
 	}
@@ -212,9 +245,21 @@ func (t *Turn) setReply(r *Reply) {
 }
 
 func (t *Turn) promote(s *Send, why events.Reason) {
-	t.delivery.parts = partsOf(s)[:1]
-	t.delivery.parts[0].send = s
+	s.written = max(s.written, t.Steered)
+	t.delivery.parts = []part{{send: s, announcer: s}}
 	t.setReply(&Reply{Send: s, Promoted: why})
+}
+
+// expectRest keeps a place for what follows an unnumbered piece whose fate is
+// unsure, since its sender may well stop there.
+func (t *Turn) expectRest(s *Send) {
+	d := &t.delivery
+	if n := len(d.parts); s.Unsure() && s.Parts == 0 && d.parts[n-1].send == s {
+		d.parts = append(d.parts, part{announcer: s, dropped: true})
+		if position, _ := t.restFrom(n); position == 0 || s.Text == "" {
+			d.parts = d.parts[:n]
+		}
+	}
 }
 
 // dropParts notes that whoever was sending the answer's parts has stopped.
@@ -229,8 +274,6 @@ func (t *Turn) reopen() {
 	d := &t.delivery
 	if t.Reply != nil {
 		d.former, d.formerParts = t.Reply, d.parts
-	} else if gap, _ := t.Missing(); gap.Resendable() && gap.TextOffset == 0 && t.Unsent == 0 {
-		t.Unsent = gap.TextFrom
 	}
 	t.Reply, d.parts, d.reopened = nil, nil, t.position
 	t.resolveWhere(func(d *events.Decision) bool { return d.Kind == events.Reconcile })
@@ -240,7 +283,7 @@ func (t *Turn) reopen() {
 func (t *Turn) restoreReply() {
 	d := &t.delivery
 	if d.former != nil {
-		t.Reply, d.parts = &Reply{Send: d.former.Send, Promoted: d.former.Promoted}, d.formerParts
+		t.Reply, d.parts, d.reopened = &Reply{Send: d.former.Send, Promoted: d.former.Promoted}, d.formerParts, 0
 		t.reviewReply()
 	} else if d.lastFinal != nil { // Log format 1 took any one final for the whole reply.
 		t.Reply, d.parts = &Reply{Send: d.lastFinal}, nil

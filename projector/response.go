@@ -18,7 +18,9 @@ type Response struct {
 	// Calls counts those that are known by their part in a release.
 	Calls [roleCount]int
 
-	usage        events.Usage
+	usage events.Usage
+	// learned is the position of the last thing that the model knew of when it began.
+	learned      int
 	sends        int
 	afterRelease bool
 }
@@ -45,7 +47,7 @@ func (r *Response) Short() bool { return r.Reported < r.Announced }
 func (t *Turn) mentionResponse(a *Attempt, id string) *Response {
 	r := a.responses.get(id)
 	if r == nil {
-		r = &Response{ID: id, Start: t.position, afterRelease: a.Release != nil}
+		r = &Response{ID: id, Start: t.position, afterRelease: a.Release != nil, learned: t.work.learned}
 		a.responses.add(id, r)
 		a.Response = r
 		if !a.Refused {
@@ -58,7 +60,7 @@ func (t *Turn) mentionResponse(a *Attempt, id string) *Response {
 func (t *Turn) endResponse(a *Attempt, e *events.Event) {
 	r := t.mentionResponse(a, e.Response)
 	r.End, r.Stop, r.Text, r.usage = t.position, e.Stop, e.Text, e.Usage
-	t.keepText(e.Text, true)
+	t.keepText(e.Text, t.position, true)
 	if class, _ := t.closingOf(r); class == Visible && t.Speaks(a) {
 		t.noteAnswer(r.End)
 	}

@@ -114,8 +114,10 @@ func (s *Send) takes(status events.Status) bool {
 	switch {
 	case s.Open():
 		return true
-	case s.Status == events.StatusBounced || s.Status == events.StatusRetracted:
+	case s.Status == events.StatusBounced:
 		return false
+	case s.Status == events.StatusRetracted: // A paused worker can post a draft after it was given up.
+		return status == events.StatusDelivered && !s.ever(status)
 	case status == events.StatusBounced || status == events.StatusRetracted:
 		return s.stands()
 	default:
@@ -158,6 +160,9 @@ func (t *Turn) finishSend(s *Send, e sendEnding) {
 	if s.IsDraft() {
 		s.receipt = cmp.Or(e.receipt, s.receipt)
 	}
+	if was == events.StatusRetracted {
+		s.retract = nil
+	}
 
 	t.resolveWhere(func(d *events.Decision) bool {
 		return (d.Kind == events.Reconcile || d.Kind == events.Retract && s.Failed()) && d.Send == s.ID && d.Attempt == s.AttemptID()
@@ -184,16 +189,14 @@ func (t *Turn) finishSend(s *Send, e sendEnding) {
 // tallySend adds a send to every count that it belongs in, or with -1 takes it
 // out before it changes.
 func (t *Turn) tallySend(s *Send, n int) {
-	if !s.Own() {
-		s.Response.Calls[s.role()] += n
-		if s.Open() {
-			s.Attempt.OpenSends += n
-		}
-		if s.stands() {
-			t.work.effects += n
-		}
+	if s.Own() {
+		return
 	}
-	if s.IsNotice() && s.stands() && !s.Open() {
-		t.delivery.noticesDelivered += n
+	s.Response.Calls[s.role()] += n
+	if s.Open() {
+		s.Attempt.OpenSends += n
+	}
+	if s.stands() {
+		t.work.effects += n
 	}
 }

@@ -90,6 +90,14 @@ func (t *Turn) noteWorkEnded(w events.Work) {
 	t.work.ended, t.work.lastEnded = append(t.work.ended, w), t.position
 }
 
+// noteCutShort takes the calls that died with an attempt for ended work. If a
+// reply went out beside them, it may be only the first half of one.
+func (t *Turn) noteCutShort(a *Attempt) {
+	if a.Died() && (a.OpenTools > 0 || a.Response != nil && a.Response.Short()) {
+		t.noteWorkEnded(events.Work{Attempt: a.ID, Status: events.StatusUnknown})
+	}
+}
+
 // noteSeen forgets the ended work, if whatever was written at a position could know of all of it.
 func (w *work) noteSeen(position int) {
 	if position > w.lastEnded {
@@ -111,7 +119,7 @@ func (t *Turn) beginReport() {
 	t.Reporting, t.Spent = true, Budgets{}
 	t.work.reports = max(t.work.reports-1, 0)
 	t.work.effects++
-	t.Channel.IdleNotice, t.Channel.FailedNotice, t.delivery.noticesDelivered = nil, nil, 0
+	t.Channel.IdleNotice, t.Channel.FailedNotice, t.delivery.notices = nil, nil, nil
 	t.reopen()
 	if t.Unsent < t.position {
 		t.Unsent = 0

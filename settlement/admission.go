@@ -17,14 +17,14 @@ func staleAttempt(s *step) bool {
 }
 
 func needlessAttempt(s *step) bool {
-	why, evidence := s.nothingLeft()
+	why, evidence := s.nothingLeft(!s.declaresRerun())
 	return why != "" && s.refuse(events.ReasonTurnClosed, "This attempt is needless, because "+why+".", s.Closure.Position, evidence)
 }
 
 // nothingLeft says why a closed turn has no use for another attempt, if it has none.
-func (s *step) nothingLeft() (why string, evidence int) {
+func (s *step) nothingLeft(mayReport bool) (why string, evidence int) {
 	switch {
-	case s.Open() || s.ReportDue():
+	case s.Open() || mayReport && s.ReportDue():
 		return "", 0
 	case s.Stopped != 0:
 		return "the user stopped the turn", s.Stopped
@@ -46,10 +46,27 @@ func secondStart(s *step) bool {
 		fmt.Sprintf("The attempt from event %d is still running, and a turn runs one at a time.", s.Latest.Start), s.Latest.Start)
 }
 
-func rerunAfterWrite(s *step) bool {
+// declaresRerun reports whether the attempt says that it runs the turn's first input.
+func (s *step) declaresRerun() bool {
 	e := s.event
-	fromTheTop := e.Purpose == events.PurposeRetry || (e.Purpose == "" || e.Purpose == events.PurposeMain) && !s.HasNewMatter()
-	return s.claimsAttempt() && e.Decision == 0 && fromTheTop && s.MayHaveWritten() &&
+	return e.Purpose == events.PurposeRetry || e.Input != "" && s.Input(e.Input) == nil
+}
+
+// claimsRerun reports whether the runtime, unasked, wants to run the input from the top.
+func (s *step) claimsRerun() bool {
+	e := s.event
+	main := e.Purpose == "" || e.Purpose == events.PurposeMain
+	return s.claimsAttempt() && e.Decision == 0 && (s.declaresRerun() || main && !s.HasNewMatter())
+}
+
+func rerunAfterAnswer(s *step) bool {
+	underWay := s.Phase == events.PhaseSending && s.HasParts() || s.Awaits(events.Deliver) || s.Delivery() != events.DeliveryMissing
+	return s.claimsRerun() && underWay &&
+		s.refuse(events.ReasonDeliveryPending, "The input has an answer that is on its way, so it is not to run again.")
+}
+
+func rerunAfterWrite(s *step) bool {
+	return s.claimsRerun() && s.MayHaveWritten() &&
 		s.refuse(events.ReasonWouldRepeat, "Running the input again could repeat a write.")
 }
 
@@ -82,7 +99,7 @@ func wentOn(s *step) bool {
 	if a == s.Latest || !a.Running() || e.Type == events.AttemptStarted || e.Type == events.ResponseStarted {
 		return false
 	}
-	if why, _ := s.nothingLeft(); why != "" || s.Open() && s.Delivery() != events.DeliveryMissing {
+	if why, _ := s.nothingLeft(true); why != "" || s.Open() && s.Delivery() != events.DeliveryMissing {
 		return false
 	}
 	return (a.Refused || a.Cancel == nil) && s.adopt(a)

@@ -87,14 +87,14 @@ func silenceKept(s *step) bool {
 }
 
 func lateDraft(s *step) bool {
-	why, evidence := s.nothingLeft()
+	why, evidence := s.nothingLeft(true)
 	return s.send.IsDraft() && why != "" && s.suppress(events.ReasonTurnClosed, "This draft is needless, because "+why+".", evidence)
 }
 
 // nextPart comes before sameText, since two parts of one answer can be alike.
 func nextPart(s *step) bool {
 	switch {
-	case !s.send.IsFinal() || s.Outdated(s.send):
+	case !s.send.IsFinal():
 		return false
 	case s.FillsPart(s.send):
 		return s.allow()
@@ -115,7 +115,7 @@ func sameText(s *step) bool {
 		return s.sameTextInFlight()
 	}
 	// Some of an answer does not stand for the whole.
-	partial := s.Reply == nil && s.IsPart(earlier)
+	partial := s.Partial(earlier)
 	if send.Parts > 1 && (!partial || send.Carries != nil) || partial && send.Carries != nil {
 		return false
 	}
@@ -172,7 +172,11 @@ func correction(s *step) bool {
 	if !s.send.IsFinal() || !s.Open() || !s.Running() || a != s.Latest || a.Release != nil {
 		return false
 	}
-	return s.Reply != nil && s.Reply.IsFinal() && s.Reply.Attempt == a && !s.Informed(s.Reply.Send) && s.reopen() && s.allow()
+	earlier := s.PendingFinal()
+	if s.Reply != nil {
+		earlier = s.Reply.Send
+	}
+	return earlier != nil && !earlier.Own() && earlier.IsFinal() && !earlier.Open() && earlier.Attempt == a && s.KnowsMore(s.send.Response, earlier.Response) && s.reopen() && s.allow()
 }
 
 func secondFinal(s *step) bool {

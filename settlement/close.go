@@ -65,18 +65,19 @@ func (s *step) closeAnswered(reason events.Reason) bool {
 
 // closeNotified also tells the operator if the notice hides a lost answer, or may itself be lost.
 func (s *step) closeNotified(evidence ...int) bool {
-	if gap, found := s.Missing(); found && (s.Closure == nil || s.Closure.Outcome != events.OutcomeNotified) {
+	switch gap, lost := s.Missing(); {
+	case lost:
 		s.decide(because(events.Alert, events.ReasonUndeliverable,
 			fmt.Sprintf("The answer at event %d could not be delivered, and the user got a notice instead.", gap.Announcer.Start), gap.Announcer.Start))
-	} else if !s.NoticeCertain() {
-		s.decide(because(events.Alert, events.ReasonSendUnknown, "There is no answer, and nobody knows whether the notice arrived.", evidence...))
+	case !s.NoticeCertain() || slices.ContainsFunc(slices.Collect(s.Parts), (*projector.Send).Unsure):
+		s.decide(because(events.Alert, events.ReasonSendUnknown, "There is no answer, and nobody knows whether all that was sent arrived.", evidence...))
 	}
 	return s.close(events.OutcomeNotified, events.ReasonNotice, "There is no answer, and a notice has told the user so.", evidence...)
 }
 
 func inputAfterClose(s *step) bool {
 	in := s.newInput()
-	return in != nil && !in.Foreign && s.Outcome() != events.OutcomeCancelled && s.Closure.Position < in.Start && s.requeueUnseen(in)
+	return in != nil && !s.Open() && s.Outcome() != events.OutcomeCancelled && s.requeueUnseen(in)
 }
 
 func (s *step) requeueUnseen(in *projector.Input) bool {
@@ -93,7 +94,7 @@ func (s *step) requeue(in *projector.Input, reason events.Reason, explanation st
 // strandedDraft takes down previews, unless one may be all that the user has of an answer.
 func strandedDraft(s *step) bool {
 	drafts := s.StandingDrafts()
-	if len(drafts) == 0 || s.Reply == nil && s.Stopped == 0 && s.answerLost() {
+	if len(drafts) == 0 || s.Open() || s.Reply == nil && s.Stopped == 0 && s.answerLost() {
 		return false
 	}
 	for _, draft := range drafts {
@@ -119,6 +120,6 @@ func workEnded(s *step) bool {
 	}
 	d := because(events.FollowUp, events.ReasonWorkEnded,
 		"Work that was open at the reply has ended, so the model is to be woken, and may report on it.", s.Closure.Position)
-	d.Work, d.SentFrom = latest(work), s.toldSoFar()
+	d.Work, d.SentFrom = latest(append(s.OpenCalls(), work...)), s.toldSoFar()
 	return s.decide(d)
 }

@@ -3,6 +3,7 @@ package settlement
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
@@ -12,14 +13,14 @@ import (
 // answerAfterStaleReply delivers what the model wrote after seeing results that
 // its earlier final could not know.
 func answerAfterStaleReply(s *step) bool {
-	if s.Mode != events.ModeAutomatic || s.Reply == nil {
+	return s.Reply != nil && s.deliverNewerThan(s.Reply.Origin())
+}
+
+func (s *step) deliverNewerThan(reply *projector.Send) bool {
+	if s.Mode != events.ModeAutomatic || reply.Own() || reply.Attempt != s.Latest || s.Latest.Response == nil || !s.KnowsMore(s.Latest.Response, reply.Response) || !s.ending().ok() {
 		return false
 	}
-	reply := s.Reply.Origin()
-	if reply.Own() || reply.Attempt != s.Latest || s.Informed(reply) || !s.ending().ok() {
-		return false
-	}
-	if class, text := s.Closing(); class != projector.Visible || s.AlreadySent(text) != nil || s.Reply.Start > s.Latest.End && s.Reply.Carries == nil {
+	if class, text := s.Closing(); class != projector.Visible || s.AlreadySent(text) != nil {
 		return false
 	}
 	why, evidence := s.staleness(reply, "reply")
@@ -106,7 +107,7 @@ func (s *step) resendsSpent() string {
 		return ""
 	case o.Failures >= p.MaxSends:
 		return fmt.Sprintf("max_sends (%d) is spent", p.MaxSends)
-	case p.ResendLimit > 0 && !o.Since.IsZero() && s.Now.Sub(o.Since) >= time.Duration(p.ResendLimit):
+	case p.ResendLimit > 0 && !o.Since.IsZero() && o.Last.Sub(o.Since) >= time.Duration(p.ResendLimit):
 		return fmt.Sprintf("the channel has failed for %s, which is resend_limit", brief(p.ResendLimit))
 	default:
 		return ""
@@ -146,7 +147,7 @@ const (
 func (s *step) askToSend(d events.Decision) bool {
 	if o := s.Channel.Outage; o != nil {
 		after := o.Until
-		if !o.Since.IsZero() && (d.Reason == events.ReasonResend || d.Reason == events.ReasonUnsent) {
+		if !o.Last.IsZero() && d.Reason == events.ReasonResend {
 			after = later(after, o.Last.Add(min(firstBackoff<<min(max(o.Failures-1, 0), maxDoublings), maxBackoff)))
 		}
 		if after.After(s.Now) {
@@ -160,8 +161,10 @@ func (s *step) askToSend(d events.Decision) bool {
 }
 
 func (s *step) lastDraft() string {
-	if drafts := s.StandingDrafts(); len(drafts) > 0 {
-		return drafts[len(drafts)-1].ID
+	for _, draft := range slices.Backward(s.StandingDrafts()) {
+		if draft.Delivered() {
+			return draft.ID
+		}
 	}
 	return ""
 }

@@ -28,7 +28,7 @@ func yieldOver(s *step) bool {
 func closingTextAlreadySent(s *step) bool {
 	_, text := s.Closing()
 	earlier := s.AlreadySent(text)
-	if earlier == nil || s.IsPart(earlier) {
+	if earlier == nil || s.Partial(earlier) {
 		return false
 	}
 	s.markSend(events.MarkPromote, earlier, events.ReasonAlreadySent)
@@ -64,6 +64,13 @@ func answerBesideHousekeeping(s *step) bool {
 		fmt.Sprintf("The model wrote its answer at event %d and learned nothing after it, so that text is to be sent.", r.End)))
 }
 
+// earlierAnswer sends what the model wrote before a further call of it came to
+// nothing, unless it has since learned more and a finalizer could say that.
+func earlierAnswer(s *step) bool {
+	progress := s.Channel.LastNonFinal
+	return s.Unsent > s.Steered && (s.News.Position < s.Unsent || progress != nil && s.Fresh(progress)) && s.deliverUnsent()
+}
+
 func (s *step) mayStaySilent() bool {
 	return s.Expect() == events.ExpectOptional || s.Policy.HonorSilence
 }
@@ -97,7 +104,7 @@ func (s *step) promotionObstacle(send *projector.Send) (why string, evidence int
 	if send.IsProgress() {
 		name = "progress"
 	}
-	switch {
+	switch gap, _ := s.Missing(); {
 	case !s.Fresh(send):
 		return s.staleness(send, name)
 	case !s.stoppedCleanly():
@@ -106,6 +113,8 @@ func (s *step) promotionObstacle(send *projector.Send) (why string, evidence int
 		return "this attempt is a finalizer", s.Latest.Start
 	case send.IsProgress() && s.hasVisibleText():
 		return "the model had more to say in its closing text", s.Latest.Response.End
+	case send.IsProgress() && gap.Failed != nil && !s.Outdated(gap.Failed):
+		return "progress does not stand in for an answer that failed", gap.Failed.End
 	case send.IsProgress() && !s.Policy.PromoteProgress:
 		return "the policy has promote_progress off", 0
 	default:
@@ -137,6 +146,9 @@ func endedEarly(s *step) bool {
 }
 
 func nothingOwed(s *step) bool {
+	if gap, _ := s.Missing(); s.Expect() == events.ExpectOptional && gap.Failed != nil {
+		return s.closeUndeliverable(gap.Failed, "the failure is not retryable")
+	}
 	if s.Expect() == events.ExpectOptional {
 		return s.close(events.OutcomeSilent, events.ReasonNotOwed, "A reply was optional, and the model sent none.", 1, s.Latest.End)
 	}

@@ -24,7 +24,11 @@ func lateAttempt(s *step) bool {
 
 // replyLost finds a reply that bounced, or that turns out to have more parts.
 func replyLost(s *step) bool {
-	return s.Outcome() == events.OutcomeDelivered && s.Reply == nil && s.revive(events.ReasonRest)
+	if s.Outcome() != events.OutcomeDelivered || s.Reply != nil || !s.revive(events.ReasonRest) {
+		return false
+	}
+	s.proceed()
+	return true
 }
 
 // lateAnswer takes up an answer or a notice that comes, or fails, after the turn gave up on one.

@@ -31,6 +31,7 @@ var rules = &rulebook{
 		{"stale_attempt", staleAttempt},
 		{"needless_attempt", needlessAttempt},
 		{"second_start", secondStart},
+		{"rerun_after_answer", rerunAfterAnswer},
 		{"rerun_after_write", rerunAfterWrite},
 		{"unasked_budget", unaskedBudget},
 	},
@@ -60,7 +61,6 @@ var rules = &rulebook{
 	revival: []rule{
 		{"late_input", lateInput},
 		{"late_attempt", lateAttempt},
-		{"reply_lost", replyLost},
 		{"late_answer", lateAnswer},
 	},
 	reactions: []rule{
@@ -93,6 +93,7 @@ var rules = &rulebook{
 		{"closing_text_already_sent", closingTextAlreadySent},
 		{"closing_text", closingText},
 		{"answer_beside_housekeeping", answerBesideHousekeeping},
+		{"earlier_answer", earlierAnswer},
 		{"trailing_progress", trailingProgress},
 		{"reaction_as_reply", reactionAsReply},
 		{"ended_early", endedEarly},
@@ -104,6 +105,7 @@ var rules = &rulebook{
 		{"no_answer", noAnswer},
 	},
 	afterClose: []rule{
+		{"reply_lost", replyLost},
 		{"input_after_close", inputAfterClose},
 		{"stranded_draft", strandedDraft},
 		{"work_ended", workEnded},

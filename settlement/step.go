@@ -104,17 +104,21 @@ func (s *step) react() {
 	if !s.Open() {
 		s.first(s.book.revival)
 	}
-	s.each(s.book.reactions)
+	s.proceed()
+	if !s.Open() {
+		s.each(s.book.afterClose)
+	}
+}
 
+// proceed takes the turn on to whatever it has to wait for next.
+func (s *step) proceed() {
+	s.each(s.book.reactions)
 	switch s.Phase {
 	case events.PhaseRunning:
 		s.first(s.book.release)
 	case events.PhaseSettling:
 		s.first(s.book.settlement)
 	default:
-	}
-	if !s.Open() {
-		s.each(s.book.afterClose)
 	}
 }
 

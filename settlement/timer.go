@@ -138,6 +138,9 @@ func stall(s *step, a alarm) {
 }
 
 func closeUnknown(s *step, a alarm) {
+	if s.deliverNewerThan(s.PendingFinal().Origin()) {
+		return
+	}
 	s.close(events.OutcomeUnknown, events.ReasonSendUnknown, "Nobody said whether the reply arrived "+a.quiet+".", s.PendingFinal().Start, a.since)
 }
 
