@@ -19,8 +19,11 @@ import (
 
 const proseBytes, diskGoal = 800, 1500
 
+// archiveWait lets an idle service move the last turns out of its hot log.
+const archiveWait = 8 * time.Second
+
 // diskRow stores everyday turns, in three requests each as a runtime would, and
-// measures the whole data folder after a clean stop.
+// measures the whole data folder after a pause and a clean stop.
 func (b *bench) diskRow(ctx context.Context) (lines []line, err error) {
 	words, err := b.words()
 	if err != nil {
@@ -39,6 +42,7 @@ func (b *bench) diskRow(ctx context.Context) (lines []line, err error) {
 		if err == nil {
 			err = t.confirmDelivered(ctx, time.Time{}, turns)
 		}
+		time.Sleep(archiveWait)
 		if t.stop(); err != nil {
 			return err
 		}
