@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"regexp"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -16,6 +17,8 @@ import (
 )
 
 const minWorkerTimeout = 100 * time.Millisecond
+
+var pageURL = regexp.MustCompile(`^https?://[^\s/?#@]+/?$`)
 
 // Config sets up a service. Only Dir is required. Each field is a flag of
 // `turnkeeper serve`, and errors name the flag.
@@ -59,6 +62,11 @@ type Config struct {
 	// Webhook is a URL for the decisions that need an operator, and WebhookToken
 	// a bearer token for it.
 	Webhook, WebhookToken string
+	// WebhookFormat is json, slack or discord. If it is empty, the URL tells.
+	WebhookFormat string
+	// PageURL is where operators reach the web page, for the links in alerts. It
+	// defaults to the HTTP listener.
+	PageURL string
 	// OTLP is the URL of an OpenTelemetry collector for closed turns.
 	OTLP string
 }
@@ -95,6 +103,8 @@ func (c Config) check() error {
 		return errors.New("the service needs a data folder; name one with --data, or in Config.Dir")
 	case c.WorkerTimeout < minWorkerTimeout:
 		return fmt.Errorf("--worker-timeout must be at least %v, not %v", minWorkerTimeout, c.WorkerTimeout)
+	case c.PageURL != "" && !pageURL.MatchString(c.PageURL):
+		return errors.New("--page-url must be a URL such as https://turns.example.com")
 	case c.Retain < 0 || c.Partitions < 0 || c.Replicas < 0:
 		return errors.New("--retain, --partitions and --replicas cannot be negative")
 	case c.NATS == nil && c.Replicas > 1:

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -17,12 +18,20 @@ type followers map[string]func(context.Context, events.Decision) error
 func (s *Server) newFollowers() (followers, error) {
 	all := followers{}
 	if s.config.Webhook != "" {
-		sender, err := webhook.New(s.config.Webhook, s.config.WebhookToken, s.registry, s.log)
+		sender, err := webhook.New(webhook.Config{
+			URL: s.config.Webhook, Token: s.config.WebhookToken, Format: webhook.Format(s.config.WebhookFormat),
+			Page: func() string { return cmp.Or(s.config.PageURL, s.httpURL) },
+			Turns: func(ctx context.Context, q events.TurnsQuery) (events.TurnsPage, error) {
+				return s.engine.Turns(ctx, q)
+			},
+		}, s.registry, s.log)
 		if err != nil {
 			return nil, err
 		}
-		s.onClose(func(context.Context) error {
-			sender.Close()
+		s.onClose(func(ctx context.Context) error {
+			ctx, cancel := context.WithTimeout(ctx, flushLimit)
+			defer cancel()
+			sender.Close(ctx)
 			return nil
 		})
 		all["webhook"] = sender.Handle

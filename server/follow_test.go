@@ -40,6 +40,7 @@ func closeUnanswered(t *testing.T, s *servertest.Service, turn string) {
 type post struct {
 	path, key string
 	body      []byte
+	header    http.Header
 }
 
 // receiver records posts, and answers none while it hangs.
@@ -57,7 +58,7 @@ func startReceiver(t *testing.T) *receiver {
 			t.Errorf("message text was posted: %q", body)
 		}
 		hangs := rc.hangs.Load()
-		rc.posts <- post{r.URL.Path, r.Header.Get("Idempotency-Key"), body}
+		rc.posts <- post{r.URL.Path, r.Header.Get("Idempotency-Key"), body, r.Header}
 		if hangs {
 			<-r.Context().Done()
 		}

@@ -116,6 +116,7 @@ func (s *Server) startEngine(ctx context.Context, dir *datadir.Dir) error {
 	}
 	s.onClose(s.engine.Close)
 	registerGauges(s.registry, s.engine)
+	s.registry.MustRegister(verdictMetrics{s.engine, s.log})
 	return nil
 }
 

@@ -26,7 +26,9 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 func main() { os.Exit(run(context.Background(), os.Args)) }
 
 func run(ctx context.Context, args []string) int {
-	err := rootCommand().Run(ctx, args)
+	root := rootCommand()
+	addCompletion(root, args)
+	err := root.Run(ctx, args)
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return int(code)
 	}

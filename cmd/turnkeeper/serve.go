@@ -74,7 +74,9 @@ func serveFlags() []cli.Flag {
 		text(storage, "retain", "", "delete closed turns older than `AGE`, such as 30d or 12h; by default none"),
 		&cli.BoolFlag{Category: storage, Name: "accept-damage", Usage: "start although commits are lost; run turnkeeper verify first"},
 
-		text(outputs, "webhook", "", "`URL` to post alerts and bad closes to"),
+		text(outputs, "webhook", "", "`URL` to post alerts and bad closes to: Slack's, Discord's or your own"),
+		text(outputs, "webhook-format", "", "`FORMAT` of the posts, if the URL does not tell: json, slack or discord"),
+		text(outputs, "page-url", "", "`URL` at which operators reach the web page, for the links in alerts"),
 		text(outputs, "webhook-token", "", "bearer `TOKEN` for the webhook"),
 		text(outputs, "otlp", "", "`URL` of an OTLP/HTTP collector for closed turns, such as http://localhost:4318"),
 	}
@@ -117,6 +119,7 @@ func serviceConfig(cmd *cli.Command) (c server.Config, err error) {
 		Token: strings.TrimSpace(cmd.String("auth-token")), Hosts: cmd.StringSlice("http-host"),
 		Partitions: int(cmd.Uint8("partitions")), Replicas: int(cmd.Uint8("replicas")), AcceptDamage: cmd.Bool("accept-damage"),
 		Webhook: cmd.String("webhook"), WebhookToken: strings.TrimSpace(cmd.String("webhook-token")), OTLP: cmd.String("otlp"),
+		WebhookFormat: cmd.String("webhook-format"), PageURL: cmd.String("page-url"),
 	}
 	if c.NATS, err = outsideNATS(cmd); err != nil {
 		return c, err

@@ -4,9 +4,9 @@ package otlp
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -36,9 +36,10 @@ type ReadLog func(context.Context, events.LogQuery) (events.LogPage, error)
 // Exporter sends whatever turns have queued as one request. Traces are best
 // effort: those that the collector has not taken within a minute are dropped.
 type Exporter struct {
-	client otlptrace.Client
-	read   ReadLog
-	log    *zap.Logger
+	client   otlptrace.Client
+	resource *resource.Resource
+	read     ReadLog
+	log      *zap.Logger
 
 	queue   chan []*trace.Span
 	abandon context.CancelFunc
@@ -59,16 +60,14 @@ func New(target string, read ReadLog, registry prometheus.Registerer, log *zap.L
 	}
 	options := []otlptracehttp.Option{otlptracehttp.WithEndpointURL(u.String())}
 	if u.User != nil {
-		password, _ := u.User.Password()
-		basic := base64.StdEncoding.EncodeToString([]byte(u.User.Username() + ":" + password))
-		options = append(options, otlptracehttp.WithHeaders(map[string]string{"Authorization": "Basic " + basic}))
+		options = append(options, otlptracehttp.WithHeaders(headersWith(u.User)))
 	}
 	spans := promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "turnkeeper_otlp_spans_total", Help: "Spans exported, or dropped.",
 	}, []string{"result"})
 	ctx, abandon := context.WithCancel(context.Background())
 	x := &Exporter{
-		client: otlptracehttp.NewClient(options...), read: read, log: log,
+		client: otlptracehttp.NewClient(options...), resource: serviceResource(ctx, log), read: read, log: log,
 		queue: make(chan []*trace.Span, maxQueuedTurns), abandon: abandon, done: make(chan struct{}),
 		exported: spans.WithLabelValues("exported"), dropped: spans.WithLabelValues("dropped"),
 	}
@@ -113,17 +112,11 @@ func (x *Exporter) Close(ctx context.Context) {
 }
 
 func (x *Exporter) timeline(ctx context.Context, key events.Key) (*projector.Timeline, error) {
-	var log []events.Record
-	for q := (events.LogQuery{Key: key, Paging: events.Paging{Limit: events.MaxPage}}); ; {
-		page, err := x.read(ctx, q)
-		if err != nil {
-			return nil, err
-		}
-		log = append(log, page.Records...)
-		if q.Cursor = page.Next; q.Cursor == "" {
-			return projector.BuildTimeline(log)
-		}
+	log, err := projector.ReadLog(ctx, key, x.read)
+	if err != nil {
+		return nil, err
 	}
+	return projector.BuildTimeline(log)
 }
 
 func (x *Exporter) run(ctx context.Context) {
@@ -140,15 +133,31 @@ func (x *Exporter) run(ctx context.Context) {
 
 func (x *Exporter) upload(ctx context.Context, spans []*trace.Span) {
 	err := x.client.UploadTraces(ctx, []*trace.ResourceSpans{{
-		Resource: &resource.Resource{Attributes: attributes{}.text("service.name", "turnkeeper").text("service.version", version.Number)},
+		Resource: x.resource,
 		ScopeSpans: []*trace.ScopeSpans{{
 			Scope: &common.InstrumentationScope{Name: "turnkeeper", Version: version.Number}, Spans: spans,
 		}},
 	}})
+	dropped := rejectedSpans(err, len(spans))
+	x.dropped.Add(float64(dropped))
+	x.exported.Add(float64(len(spans) - dropped))
 	if err != nil {
-		x.dropped.Add(float64(len(spans)))
-		x.log.Warn("the OTLP collector did not take spans", zap.Int("spans", len(spans)), zap.Error(err))
-		return
+		x.log.Warn("the OTLP collector complained of spans", zap.Int("sent", len(spans)), zap.Int("dropped", dropped), zap.Error(err))
 	}
-	x.exported.Add(float64(len(spans)))
+}
+
+// rejectedSpans says how many of the spans that were sent an upload's error is
+// about. A partial success has its own count, which may be none. The client's
+// type for it is internal, so its field can only be read by name.
+func rejectedSpans(err error, sent int) int {
+	if err == nil {
+		return 0
+	}
+	var typed interface{ ErrorType() string }
+	if errors.As(err, &typed) && reflect.TypeOf(typed).Kind() == reflect.Struct {
+		if count := reflect.ValueOf(typed).FieldByName("RejectedItems"); count.CanInt() {
+			return int(min(max(count.Int(), 0), int64(sent)))
+		}
+	}
+	return sent
 }

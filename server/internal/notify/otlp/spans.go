@@ -15,7 +15,7 @@ import (
 )
 
 // failures are the results that mark a span as an error.
-var failures = []events.Status{events.StatusError, events.StatusTimeout, events.StatusFailed}
+var failures = []events.Status{events.StatusError, events.StatusTimeout, events.StatusFailed, events.StatusBounced}
 
 // turnTrace lays one turn out. Its ids derive from the turn's, so a turn that is
 // exported twice is still one trace.
@@ -54,13 +54,15 @@ func (t *turnTrace) root(closing *events.Decision) *trace.Span {
 		text("turnkeeper.reason", string(turn.Reason)).
 		text("turnkeeper.delivery", string(turn.Delivery)).
 		with("turnkeeper.findings", list(turn.Findings...)).
+		with("turnkeeper.faults", list(turn.Faults...)).
 		count("turnkeeper.posts", turn.Posts).
 		count("turnkeeper.wasted_calls", turn.Wasted.Calls))
 	for _, d := range turn.Decisions {
 		span.Events = append(span.Events, &trace.Span_Event{
 			Name: "turnkeeper.decision", TimeUnixNano: t.timeAt(d.Cause),
 			Attributes: attributes{}.text("turnkeeper.decision.id", d.ID).
-				text("turnkeeper.decision.code", d.Code()).text("turnkeeper.decision.explanation", d.Explanation),
+				text("turnkeeper.decision.code", d.Code()).text("turnkeeper.decision.rule", d.Rule).
+				text("turnkeeper.decision.explanation", d.Explanation),
 		})
 	}
 	if closing.NeedsOperator() {

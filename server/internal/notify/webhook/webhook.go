@@ -1,131 +1,107 @@
-// Package webhook posts the decisions that a person should hear of to a URL.
+// Package webhook tells an operator of the decisions that a person should hear
+// of: as JSON to a program, or in words to a Slack or Discord channel. Neither
+// holds the text of any message.
 package webhook
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"net/url"
-	"slices"
-	"time"
+	"strings"
 
-	"github.com/cenkalti/backoff/v7"
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"go.uber.org/zap"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/version"
 )
 
-const (
-	postLimit  = 10 * time.Second
-	firstPause = 250 * time.Millisecond
-	maxPause   = time.Minute
-	// maxRejections is how often a receiver may reject one decision before it is
-	// passed over, so that it does not hold up the alerts behind it.
-	maxRejections = 5
-	maxReplyBytes = 64 << 10
-)
-
-// rejections are the statuses that blame the decision itself. Any other failure
-// would meet the next decision too, so it is retried for as long as it lasts.
-var rejections = []int{http.StatusBadRequest, http.StatusConflict, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}
-
-// Sender posts to one URL. The URL may hold a secret, so it is never logged.
-type Sender struct {
-	url, token string
-	client     *http.Client
-	log        *zap.Logger
-
-	delivered, failed, dropped prometheus.Counter
+// Config sets up a [Sender].
+type Config struct {
+	// URL is where to post. Token, if set, goes with each post as a bearer token.
+	URL, Token string
+	// Format is told from the URL if it is empty.
+	Format Format
+	// Page returns the address of the web page, or "" if there is none to link to.
+	Page func() string
+	// Turns lists turns, to find a chat that gets only apologies.
+	Turns func(context.Context, events.TurnsQuery) (events.TurnsPage, error)
 }
 
-// New returns a Sender. A token, if given, goes with each post as a bearer token.
-func New(target, token string, registry prometheus.Registerer, log *zap.Logger) (*Sender, error) {
-	u, err := url.Parse(target)
+// Sender posts to one URL.
+type Sender struct {
+	poster *poster
+	turns  func(context.Context, events.TurnsQuery) (events.TurnsPage, error)
+	// channel is nil unless people read the posts.
+	channel *channel
+}
+
+// New returns a Sender, which must be closed.
+func New(c Config, registry prometheus.Registerer, log *zap.Logger) (*Sender, error) {
+	u, err := url.Parse(strings.TrimSpace(c.URL))
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errors.New("the webhook must be a URL such as https://alerts.example.com/turnkeeper")
 	}
-	posts := promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
-		Name: "turnkeeper_webhook_posts_total", Help: "Webhook posts: delivered, failed and to be retried, or dropped.",
-	}, []string{"result"})
-	return &Sender{
-		url: target, token: token, log: log.With(zap.String("webhook", u.Host)),
-		client: &http.Client{
-			Timeout: postLimit, Transport: http.DefaultTransport.(*http.Transport).Clone(),
-			// A redirect would turn the post into a GET, which succeeds and tells no one.
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		},
-		delivered: posts.WithLabelValues("delivered"), failed: posts.WithLabelValues("failed"), dropped: posts.WithLabelValues("dropped"),
-	}, nil
+	format := formatOf(u)
+	if c.Format != "" {
+		format, err = events.Parse(string(c.Format), c.Format.Values())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the webhook's format: %w", err)
+	}
+	if format == Discord {
+		// This ending makes Discord take Slack's body, which cannot forbid mentions.
+		u.Path = strings.TrimSuffix(strings.TrimSuffix(u.Path, "/"), "/slack")
+	}
+	s := &Sender{poster: newPoster(u, c.Token, registry, log), turns: c.Turns}
+	if dialect, ok := dialects[format]; ok {
+		s.channel = openChannel(s.poster, dialect, c.Page)
+	}
+	return s, nil
 }
 
-// Handle posts a decision, without its texts, if it needs an operator. It fails
-// only when ctx ends, which leaves the decision for the next start.
+// Handle passes a decision on if it needs an operator. After an error it is to
+// be called again with the same decision.
 func (s *Sender) Handle(ctx context.Context, d events.Decision) error {
-	if !d.NeedsOperator() {
-		return nil
+	if d.Outcome == events.OutcomeNotified && d.Kind == events.Close {
+		run, err := s.apologies(ctx, &d)
+		if err != nil {
+			return err
+		}
+		if run == apologyLimit {
+			d = apologyAlert(d)
+		}
 	}
+	switch {
+	case !d.NeedsOperator():
+		return nil
+	case s.channel != nil:
+		return s.channel.tell(ctx, &d)
+	default:
+		return s.postDecision(ctx, &d)
+	}
+}
+
+func (s *Sender) postDecision(ctx context.Context, d *events.Decision) error {
 	body, err := events.Marshal(d.Logged())
 	if err != nil {
 		return err
 	}
-	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval, pauses.MaxInterval = firstPause, maxPause
-	for rejected := 0; ; {
-		status, err := s.post(ctx, d.ID, body)
-		if err == nil {
-			s.delivered.Inc()
-			return nil
-		}
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		if slices.Contains(rejections, status) {
-			rejected++
-		}
-		if rejected == maxRejections {
-			s.dropped.Inc()
-			s.log.Error("the webhook keeps rejecting a decision; going on to the next",
-				zap.String("session", d.Session), zap.String("turn", d.Turn), zap.String("decision", d.Code()), zap.Error(err))
-			return nil
-		}
-		s.failed.Inc()
-		s.log.Warn("the webhook failed; trying again", zap.String("id", d.ID), zap.Error(err))
-		select {
-		case <-time.After(pauses.NextBackOff()):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	err = s.poster.post(ctx, d.ID, body)
+	if !errors.Is(err, errRejected) {
+		return err
 	}
+	s.poster.dropped.Inc()
+	s.poster.log.Error("the webhook keeps rejecting a decision; going on to the next. For a chat service, set --webhook-format",
+		zap.String("session", d.Session), zap.String("turn", d.Turn), zap.String("decision", d.Code()), zap.Error(err))
+	return nil
 }
 
-// Close drops the connections that are kept for the next post.
-func (s *Sender) Close() { s.client.CloseIdleConnections() }
-
-func (s *Sender) post(ctx context.Context, id string, body []byte) (status int, err error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url, bytes.NewReader(body))
-	if err != nil {
-		return 0, errors.New("the URL is invalid")
+// Close posts the alerts that wait to be summed up, until ctx ends. Handle may no
+// longer be running.
+func (s *Sender) Close(ctx context.Context) {
+	if s.channel != nil {
+		s.channel.close(ctx)
 	}
-	req.Header.Set("Content-Type", "application/json")
-	req.Header.Set("Idempotency-Key", id)
-	req.Header.Set("User-Agent", "turnkeeper/"+version.Number)
-	if s.token != "" {
-		req.Header.Set("Authorization", "Bearer "+s.token)
-	}
-	resp, err := s.client.Do(req)
-	if err != nil {
-		return 0, errors.Unwrap(err) // The outer error quotes the URL.
-	}
-	defer resp.Body.Close()
-	_, _ = io.CopyN(io.Discard, resp.Body, maxReplyBytes) // Only so that the connection can be kept.
-	if resp.StatusCode/100 != 2 {
-		return resp.StatusCode, fmt.Errorf("status %d", resp.StatusCode)
-	}
-	return resp.StatusCode, nil
+	s.poster.client.CloseIdleConnections()
 }

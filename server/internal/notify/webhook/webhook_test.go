@@ -52,12 +52,12 @@ func TestRetries(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			core, logs := observer.New(zap.DebugLevel)
-			sender, err := New("https://receiver.invalid/s3cret", "token", prometheus.NewRegistry(), zap.New(core))
+			sender, err := New(Config{URL: "https://receiver.invalid/s3cret", Token: "token"}, prometheus.NewRegistry(), zap.New(core))
 			if err != nil {
 				t.Fatal(err)
 			}
 			receiver := &script{statuses: c.statuses}
-			sender.client.Transport = receiver
+			sender.poster.client.Transport = receiver
 			ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 			defer cancel()
 			err = sender.Handle(ctx, c.decision)
