@@ -50,16 +50,23 @@ func (t *Turn) whyDuplicate() string {
 // what that kind of decision would have produced.
 var (
 	leftAt = map[Reason]string{
-		ReasonClosingText: "The model wrote an answer",
-		ReasonTruncated:   "The model wrote part of an answer",
-		ReasonResend:      "A send failed",
-		ReasonFailed:      "The attempt failed",
-		ReasonInterrupted: "The attempt failed part way",
-		ReasonNoAnswer:    "The model stopped without saying how its work ended",
-		ReasonResumed:     "What the attempt was waiting for is over",
-		ReasonEndedEarly:  "The attempt ended before the model was done",
-		ReasonTextNotSent: "The model's answer stayed private, as text that it never sent",
-		ReasonEmpty:       "The model did nothing and gave no answer",
+		ReasonClosingText:   "The model wrote an answer",
+		ReasonTruncated:     "The model wrote part of an answer",
+		ReasonResend:        "A send failed",
+		ReasonFailed:        "The attempt failed",
+		ReasonInterrupted:   "The attempt failed part way",
+		ReasonNoAnswer:      "The model stopped without saying how its work ended",
+		ReasonResumed:       "What the attempt was waiting for is over",
+		ReasonEndedEarly:    "The attempt ended before the model was done",
+		ReasonTextNotSent:   "The model's answer stayed private, as text that it never sent",
+		ReasonWorkerLost:    "The worker that ran the turn was lost",
+		ReasonRestarted:     "The runtime restarted",
+		ReasonWouldRepeat:   "A rerun was refused, since it would have repeated a write",
+		ReasonLooping:       "The model kept repeating its progress",
+		ReasonUndeliverable: "The chat refused the answer",
+		ReasonRest:          "Only part of the answer arrived",
+		ReasonUnsent:        "The model wrote an answer",
+		ReasonEmpty:         "The model did nothing and gave no answer",
 	}
 	remedies = map[DecisionKind]string{
 		Deliver:  "post of it",

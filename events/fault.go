@@ -86,8 +86,17 @@ func (t *Turn) abandoned(over bool) bool {
 // stuckAt returns the decision for which a live turn needs a person although it
 // has no fault: an alert that no answer followed, or a message that has no turn.
 func (t *Turn) stuckAt() *Decision {
-	unanswered := t.Open() || t.Outcome == OutcomeNotified
-	return t.last(func(d *Decision) bool { return d.Kind == Alert && unanswered || d.Kind == Requeue && d.Pending })
+	return t.last(func(d *Decision) bool { return d.Kind == Alert && t.stands(d) || d.Kind == Requeue && d.Pending })
+}
+
+// stands reports whether nothing has put an alert right. One that comes with the
+// last ending of an answered turn is about a report that was lost.
+func (t *Turn) stands(alert *Decision) bool {
+	if t.Open() || t.Outcome == OutcomeNotified {
+		return true
+	}
+	closedBefore := t.last(func(d *Decision) bool { return d.Kind == Close && d.Number < alert.Number }) != nil
+	return closedBefore && alert.Time.Equal(t.Closed)
 }
 
 // Live reports whether the turn is going on now: it has no outcome, and is not history.
@@ -96,8 +105,14 @@ func (t *Turn) Live() bool { return t.Open() && !t.Imported }
 // Working reports whether the log ends while the runtime is at work on the turn,
 // or waits for work of its own.
 func (t *Turn) Working() bool {
-	return t.Phase == PhaseQueued || t.Phase == PhaseYielded ||
-		slices.ContainsFunc(t.Attempts, func(a Attempt) bool { return a.State != StateEnded })
+	switch t.Phase {
+	case PhaseQueued, PhaseRunning, PhaseSending, PhaseYielded:
+		return true
+	case PhaseClosed:
+		return slices.ContainsFunc(t.Attempts, func(a Attempt) bool { return a.State != StateEnded })
+	default:
+		return false
+	}
 }
 
 // Possible reports whether the turn's source suggests a fault but cannot prove it.

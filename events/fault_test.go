@@ -32,7 +32,7 @@ func TestJudge(t *testing.T) {
 		"not begun":         {owed(nil), fine, missing, "No attempt ever started."},
 		"between two steps": {owed(ended, deliver), fine, missing, "The model wrote an answer, and the log shows no post of it after event 4."},
 		"overdue":           {owed(ended, deliver, overdue), missing, missing, "The model wrote an answer, and the log shows no post of it after event 4."},
-		"running":           {owed([]events.Attempt{{State: events.StateWorking}}), fine, fine, ""},
+		"running":           {with(owed(nil), func(t *events.Turn) { t.Phase = events.PhaseRunning }), fine, fine, ""},
 		"yielded":           {with(owed(ended), func(t *events.Turn) { t.Phase = events.PhaseYielded }), fine, fine, ""},
 		"optional":          {with(owed(ended), func(t *events.Turn) { t.Expect = events.ExpectOptional }), fine, fine, ""},
 		"unanswered":        {closed(events.OutcomeUnanswered), missing, missing, "Closed."},
@@ -42,6 +42,13 @@ func TestJudge(t *testing.T) {
 		"notice":            {closed(events.OutcomeNotified), fine, fine, ""},
 		"notice and alert":  {closed(events.OutcomeNotified, overdue), stuck, fine, ""},
 		"message left over": {closed(events.OutcomeDelivered, events.Decision{Kind: events.Requeue, Pending: true}), stuck, fine, ""},
+		"report lost": {
+			with(closed(events.OutcomeDelivered), func(t *events.Turn) {
+				t.Decisions = append(t.Decisions, events.Decision{Kind: events.Alert, Number: 2})
+			}),
+			stuck, fine, "",
+		},
+		"late but answered": {closed(events.OutcomeDelivered, overdue), fine, fine, ""},
 		"the worst explains": {
 			with(closed(events.OutcomeUnanswered), func(t *events.Turn) {
 				t.Findings = []events.Finding{events.FindingEarlyRelease, events.FindingNeedlessAttempt}

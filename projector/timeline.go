@@ -75,6 +75,10 @@ type Span struct {
 	Final       *bool
 	Suppressed  events.Reason
 	Seen, Reply bool
+	Part, Parts int
+	// Replaced is true of a draft that a later send took over, and StatusLine of
+	// a send that carries out a status decision.
+	Replaced, StatusLine bool
 }
 
 // BuildTimeline folds the whole log of one turn, or a prefix of it that ends
@@ -144,6 +148,7 @@ func (t *Turn) sendSpan(s *Send) Span {
 		Lane: LaneSend, ID: s.ID, Attempt: s.AttemptID(), Start: s.Start, End: s.End,
 		Name: string(s.Kind), Result: string(s.Status), Text: s.Text,
 		To: s.To, Final: s.Final, Suppressed: s.Suppressed,
+		Part: s.Part, Parts: s.Parts, Replaced: s.replaced(), StatusLine: s.IsStatusLine(),
 		Seen: s.Delivered() && s.To == events.ToSource, Reply: t.Reply != nil && (t.Reply.Send == s || t.IsPart(s)),
 	}
 	if !s.Own() {

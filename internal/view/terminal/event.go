@@ -70,6 +70,17 @@ func Mark(m *events.Mark) string {
 		return "the earlier reply no longer counts"
 	case events.MarkEnd:
 		return "attempt " + shortID(m.Attempt) + " counts as ended " + string(m.Status)
+	case events.MarkAllow:
+		return when(m.Reason == events.ReasonPiece, "send "+shortID(m.Send)+" is a further part of the reply")
+	case events.MarkAdopt:
+		return "the turn now follows attempt " + shortID(m.Attempt)
+	case events.MarkRevive:
+		if m.Reason == events.ReasonWorkEnded {
+			return "the closed turn may report on work that has ended"
+		}
+		return "the closed turn owes a reply again" + when(m.Reason != "", " ("+string(m.Reason)+")")
+	case events.MarkOutcome:
+		return "the turn ends again, as " + string(m.Outcome) + "/" + string(m.Reason)
 	case events.MarkTimer:
 		return "timer " + string(m.Timer)
 	default:

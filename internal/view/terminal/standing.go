@@ -30,7 +30,7 @@ func Status(t *events.Turn) string {
 func Standing(t *events.Turn) string {
 	switch {
 	case !t.Open():
-		return string(t.Reason)
+		return string(t.Reason) + when(t.Phase != events.PhaseClosed && !t.Imported, ", reporting")
 	case t.Live():
 		return string(t.Phase)
 	case t.Working():

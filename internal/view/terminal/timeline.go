@@ -120,6 +120,9 @@ func (p printer) verdict() {
 	if t.Cause != "" {
 		fmt.Fprintf(p, "cause: %s\n", Safe(t.Cause))
 	}
+	if t.OpenWork > 0 {
+		fmt.Fprintf(p, "open work: %d\n", t.OpenWork)
+	}
 	if t.Wasted.Calls > 0 {
 		fmt.Fprintf(p, "wasted: %s\n", Cost(t.Wasted))
 	}

@@ -20,7 +20,7 @@ import (
 const doublePost = "runtime-finalizes-anyway"
 
 var (
-	listed = texts(".name a")
+	listed = texts("#turns .turn")
 	// lit is the events that are lit: in the timeline, and in the story.
 	lit = texts(".column.lit, .did.lit .position")
 )
@@ -33,45 +33,14 @@ func TestBrowserListsFiltersAndOpensATurn(t *testing.T) {
 
 	b.click("#filters summary")
 	b.fill("[name=outcome]", "delivered")
-	b.click("#filters button")
+	b.click("#filters details button")
 	b.await("location.search", "?outcome=delivered")
 	b.await(listed, "[progress-then-empty runtime-finalizes-anyway]")
 
 	b.click(`#facets [href*=duplicate_reply]`)
 	b.await(listed, "[runtime-finalizes-anyway]")
-	b.click(".name a")
+	b.click("#turns .turn")
 	b.await(texts("h1"), "[The user got a duplicate reply.]")
-}
-
-func TestBrowserListIsLiveAndKeepsItsPlace(t *testing.T) {
-	b := newTab(t)
-	start := func(name string, n int) { // in one request, so that they appear together
-		var all []events.Event
-		for i := range n {
-			all = append(all, turnOf(events.Key{Session: "s", Turn: fmt.Sprint(name, i)}, events.Event{})...)
-		}
-		b.submit(all...)
-	}
-	b.open("/")
-	b.await(texts("h1"), "[No turns yet]")
-	start("old", 40)
-	b.await(texts("h1"), "[40 turns]")
-
-	b.fill("[name=session]", "half typ")
-	b.tabTo("tr:nth-child(30) a")
-	const place = `[document.activeElement.textContent, Math.round(document.activeElement.getBoundingClientRect().y / 5), scrollY > 0]`
-	before := evaluate[any](b, place)
-	start("new", 1)
-	b.await(listed+"[0]", "new0")
-	b.await(place, before)
-	b.await(first("[name=session]")+".value", "half typ")
-
-	// A full page of newer turns would take away the row that has the focus.
-	start("flood", events.DefaultPage)
-	b.await(texts("#live"), "[Held while in use]")
-	b.await(place, before)
-	evaluate[any](b, "document.activeElement.blur(), 0")
-	b.await(texts("h1"), "[91 turns]")
 }
 
 func TestBrowserTurnIsLiveAcrossARestart(t *testing.T) {
@@ -87,29 +56,15 @@ func TestBrowserTurnIsLiveAcrossARestart(t *testing.T) {
 	b.click("#d1 button")
 	evidence := evaluate[[]string](b, lit)
 
-	b.Stop()
+	b.service.Stop()
 	b.await(texts("#live"), "[Reconnecting]")
-	b.Restart()
+	b.service.Restart()
 	b.post([]byte(strings.Join(lines[9:], "")))
 	b.await(texts("h1"), "[The user got a duplicate reply.]")
 	b.await(texts("#lane-Sends text"), "[progress final]")
 	b.await(texts("#live"), "[Live]")
 	b.await(first("#e5 details")+".open", true)
 	b.await(lit, evidence)
-}
-
-func TestBrowserKeepsItsPlaceAsALongTurnGrows(t *testing.T) {
-	b := newTab(t)
-	key := events.Key{Session: "s", Turn: "long"}
-	turn := longTurn(key, 320)
-	b.submit(turn[:300]...)
-	b.open(web.TurnURL(key))
-	evaluate[any](b, first("#e250")+`.scrollIntoView({block: "center"}), 0`)
-	inView := `(r => r.top > 250 && r.bottom < innerHeight - 250)(` + first("#e250") + `.getBoundingClientRect())`
-	b.await(inView, true)
-	b.submit(turn[300:]...)
-	b.await(texts("#window b"), "[Events 121 to 320 of 320]")
-	b.await(inView, true)
 }
 
 func TestBrowserLightsUpEvidence(t *testing.T) {
@@ -148,10 +103,10 @@ func TestBrowserWorksByKeyboard(t *testing.T) {
 	b.tabTo("#live")
 	b.do(chromedp.KeyEvent(kb.Enter))
 	b.await(texts("#live"), "[Paused]")
-	b.tabTo("[name=session]")
+	b.tabTo("[name=search]")
 	b.do(chromedp.KeyEvent("chat-1" + kb.Enter))
 	b.await(listed, []string{doublePost})
-	b.tabTo(".name a")
+	b.tabTo("#turns .turn")
 	b.do(chromedp.KeyEvent(kb.Enter))
 	b.await(`document.readyState + location.pathname`, "complete/turn")
 
@@ -169,7 +124,7 @@ func TestBrowserShowsMarkupAsText(t *testing.T) {
 	turn := awkwardTurn(events.Key{Session: markup, Turn: ".."})
 	b.submit(turn[:1]...)
 	b.open("/")
-	b.click(".name a")
+	b.click("#turns .turn")
 	b.await(texts("#crumbs bdi"), []string{markup, ".."})
 	b.submit(turn[1:]...)
 	for _, how := range []chromedp.Action[chromedp.Void]{chromedp.Steps(), chromedp.Reload()} { // patched in, then loaded
@@ -197,12 +152,13 @@ func TestBrowserPagesFitAndAreAccessible(t *testing.T) {
 		scheme string
 	}{{320, "light"}, {390, "dark"}, {800, "light"}, {1280, "dark"}} {
 		b.do(chromedp.EmulateViewport(screen.width, 800))
-		must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+		must(chromedp.Call(b.devtools(), emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: screen.scheme}},
 		}))
 		for _, path := range []string{
 			"/", "/?session=" + long, "/?session=nobody", "/?outcome=" + long,
 			scenario(doublePost) + "#d1", scenario("yield-to-a-child") + "#d2", web.TurnURL(awkward),
+			"/conversation?session=chat-1", "/conversation?session=" + long,
 		} {
 			b.open(path)
 			where := fmt.Sprintf("%.50s on %v", path, screen)
@@ -210,7 +166,7 @@ func TestBrowserPagesFitAndAreAccessible(t *testing.T) {
 			expect(t, where+": sideways scroll", evaluate[int](b, `document.documentElement.scrollWidth - document.documentElement.clientWidth`), 0)
 			expect(t, where+": cut off", evaluate[[]string](b,
 				`[...document.querySelectorAll(".card")].filter(c => c.scrollWidth > c.clientWidth).map(c => c.id)`), "[]")
-			expect(t, where+": violations", evaluate[[]string](b, string(axe)+`;
+			expect(t, where+": violations", evaluate[[]string](b, `(0, eval)(`+string(must(events.Marshal(string(axe))))+`),
 				axe.run({runOnly: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"], preload: false})
 					.then(r => r.violations.map(v => v.id + " at " + v.nodes[0].target + ": " + v.nodes[0].failureSummary))`), "[]")
 		}

@@ -78,6 +78,8 @@ func sendBubble(s *projector.Span, text excerpt) *bubble {
 	switch {
 	case s.Result == string(events.StatusRetracted):
 		b.Label, b.Gone = b.Label+" · taken down", true
+	case s.Replaced:
+		b.Label, b.Gone = b.Label+" · replaced", true
 	case !s.Seen:
 		b.Label, b.Tone = b.Label+" · may have arrived", "doubt"
 	case s.Suppressed != "":

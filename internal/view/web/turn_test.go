@@ -40,6 +40,7 @@ func TestVerdicts(t *testing.T) {
 		"bot-was-blocked":               "The user got no answer.",
 		"send-times-out":                "Nobody knows whether the reply arrived.",
 		"user-stops-it":                 "The user stopped this turn.",
+		"late-answer-after-notice":      "The user got the reply.",
 		"progress-never-releases":       "The record is cut off before any reply.",
 		"work-beside-progress":          "The user got no answer.",
 	} {
@@ -58,7 +59,7 @@ func TestEveryScenarioShowsAllThatTheCoreSays(t *testing.T) {
 			t.Errorf("%s: the cause is %q, and the page says %q", view.Turn, view.Cause, said)
 		}
 		posts := slices.DeleteFunc(page.texts(".bubble small"), func(label string) bool {
-			return strings.HasPrefix(label, "The user") || strings.HasPrefix(label, "Reaction") || strings.Contains(label, "may have")
+			return strings.HasPrefix(label, "The user") || strings.HasPrefix(label, "Reaction") || strings.HasPrefix(label, "Draft") || strings.Contains(label, "may have")
 		})
 		expect(t, view.Turn+": posts", len(posts), view.Posts)
 		for _, d := range view.Decisions {

@@ -110,6 +110,9 @@ func basis(t *events.Turn) []string {
 	case t.Open():
 		said = append(said, fmt.Sprintf("The record ends at event %d.", t.Events))
 	}
+	if t.OpenWork > 0 && !t.Imported {
+		said = append(said, "Background work is still open, and its end may bring a report.")
+	}
 	if len(t.Faults) == 0 {
 		said = append(said, t.Cause)
 	}
@@ -133,7 +136,7 @@ func closing(t *events.Turn) string {
 		return closed + " Since then a reply is owed again."
 	case t.Outcome != d.Outcome:
 		return closed + " What happened afterwards revised that to " + string(t.Outcome) + "."
-	case len(t.Faults) > 0 || t.Delivery == events.DeliveryPending:
+	case len(t.Faults) > 0 || t.Outcome == events.OutcomeCancelled && t.Delivery == events.DeliveryPending:
 		return closed
 	default:
 		return closed + " " + d.Explanation

@@ -14,18 +14,19 @@ import (
 func describe(e *events.Event, s *projector.Span) string {
 	switch e.Type {
 	case events.AttemptStarted:
-		return phrase("Attempt", s.ID, when(s.Name != string(events.PurposeMain), "("+s.Name+")"), "starts") +
+		return phrase("Attempt", s.ID, when(s.Name != string(events.PurposeMain), "("+s.Name+")"), "starts", when(e.Refused, "and is refused")) +
 			when(e.Model != "", ", model "+e.Model) + when(e.Worker != "", ", on worker "+e.Worker) + forDecision(e)
 	case events.AttemptEnded:
 		return phrase("Attempt", s.ID, "ends:", string(e.Status)) + when(e.Retryable, ", retryable") + when(e.WillRetry, ", and the runtime will retry")
 	case events.ResponseEnded:
 		return ending(e)
 	case events.ToolStarted:
-		return phrase("Tool", spanName(s), "starts", "("+string(s.Effect)+")")
+		return phrase("Tool", spanName(s), "starts", "("+string(s.Effect)+when(e.Detached, ", detached")+")")
 	case events.ToolFinished:
 		return phrase("Tool", spanName(s), "finishes:", string(e.Status)) + when(e.Terminal, ", terminal")
 	case events.SendStarted:
-		return phrase("The", sender(s), "asks to send its", sendName(s), when(s.To == events.ToOther, "to another conversation")) + forDecision(e)
+		return phrase("The", sender(s), "asks to send its", sendName(s), when(s.To == events.ToOther, "to another conversation"),
+			when(e.Replaces != "", "in place of the draft")) + forDecision(e)
 	case events.SendFinished:
 		return phrase("The", sendName(s), sendEndings[e.Status]) + when(e.Retryable, ", retryable") +
 			when(e.RetryAfter > 0, fmt.Sprintf(", and the channel asks for a wait of %gs", e.RetryAfter))
@@ -82,14 +83,20 @@ func ending(e *events.Event) string {
 }
 
 func sender(s *projector.Span) string {
-	if s.Attempt == "" {
+	if s.Response == "" {
 		return "runtime"
 	}
 	return "model"
 }
 
 func sendName(s *projector.Span) string {
+	return sendKind(s) + when(s.Parts > 1, fmt.Sprintf(" (part %d of %d)", s.Part, s.Parts))
+}
+
+func sendKind(s *projector.Span) string {
 	switch {
+	case s.StatusLine:
+		return "status line"
 	case s.Name != string(events.KindText):
 		return s.Name
 	case s.Final == nil:
