@@ -65,13 +65,17 @@ func (t *Turn) judge(over bool) {
 func (t *Turn) has(f Fault, over bool) bool {
 	switch f {
 	case FaultMissingReply:
-		return t.Delivery != DeliveryDelivered && (t.Outcome == OutcomeUnanswered || t.abandoned(over))
+		return t.Delivery != DeliveryDelivered && (t.Outcome == OutcomeUnanswered && t.owed() || t.abandoned(over))
 	case FaultUnconfirmedReply:
 		return t.Delivery != DeliveryDelivered && t.Outcome == OutcomeUnknown
 	default:
 		return slices.Contains(t.Findings, Finding(f))
 	}
 }
+
+// owed reports whether an unanswered turn had a reply to give. An optional one had
+// only if its model wrote one; otherwise its run failed with nobody waiting.
+func (t *Turn) owed() bool { return t.Expect == ExpectRequired || t.Reason == ReasonUndeliverable }
 
 // abandoned reports whether a turn with no outcome owes a reply that nothing is
 // working on. A live turn is between two steps many times, so there it takes an
@@ -86,13 +90,13 @@ func (t *Turn) abandoned(over bool) bool {
 // stuckAt returns the decision for which a live turn needs a person although it
 // has no fault: an alert that no answer followed, or a message that has no turn.
 func (t *Turn) stuckAt() *Decision {
-	return t.last(func(d *Decision) bool { return d.Kind == Alert && t.stands(d) || d.Kind == Requeue && d.Pending })
+	return t.last(func(d *Decision) bool { return d.NeedsOperator() && t.stands(d) || d.Kind == Requeue && d.Pending })
 }
 
 // stands reports whether nothing has put an alert right. One that comes with the
 // last ending of an answered turn is about a report that was lost.
 func (t *Turn) stands(alert *Decision) bool {
-	if t.Open() || t.Outcome == OutcomeNotified {
+	if t.Open() || t.Outcome == OutcomeNotified || t.Outcome == OutcomeUnanswered {
 		return true
 	}
 	closedBefore := t.last(func(d *Decision) bool { return d.Kind == Close && d.Number < alert.Number }) != nil

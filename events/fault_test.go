@@ -29,19 +29,20 @@ func TestJudge(t *testing.T) {
 		turn                  events.Turn
 		live, recorded, cause string
 	}{
-		"not begun":         {owed(nil), fine, missing, "No attempt ever started."},
-		"between two steps": {owed(ended, deliver), fine, missing, "The model wrote an answer, and the log shows no post of it after event 4."},
-		"overdue":           {owed(ended, deliver, overdue), missing, missing, "The model wrote an answer, and the log shows no post of it after event 4."},
-		"running":           {with(owed(nil), func(t *events.Turn) { t.Phase = events.PhaseRunning }), fine, fine, ""},
-		"yielded":           {with(owed(ended), func(t *events.Turn) { t.Phase = events.PhaseYielded }), fine, fine, ""},
-		"optional":          {with(owed(ended), func(t *events.Turn) { t.Expect = events.ExpectOptional }), fine, fine, ""},
-		"unanswered":        {closed(events.OutcomeUnanswered), missing, missing, "Closed."},
-		"unknown":           {closed(events.OutcomeUnknown), "[unconfirmed_reply] true", "[unconfirmed_reply] true", "Closed."},
-		"nothing owed":      {closed(events.OutcomeSilent), fine, fine, ""},
-		"stopped":           {closed(events.OutcomeCancelled, overdue), fine, fine, ""},
-		"notice":            {closed(events.OutcomeNotified), fine, fine, ""},
-		"notice and alert":  {closed(events.OutcomeNotified, overdue), stuck, fine, ""},
-		"message left over": {closed(events.OutcomeDelivered, events.Decision{Kind: events.Requeue, Pending: true}), stuck, fine, ""},
+		"not begun":                 {owed(nil), fine, missing, "No attempt ever started."},
+		"between two steps":         {owed(ended, deliver), fine, missing, "The model wrote an answer, and the log shows no post of it after event 4."},
+		"overdue":                   {owed(ended, deliver, overdue), missing, missing, "The model wrote an answer, and the log shows no post of it after event 4."},
+		"running":                   {with(owed(nil), func(t *events.Turn) { t.Phase = events.PhaseRunning }), fine, fine, ""},
+		"yielded":                   {with(owed(ended), func(t *events.Turn) { t.Phase = events.PhaseYielded }), fine, fine, ""},
+		"optional":                  {with(owed(ended), func(t *events.Turn) { t.Expect = events.ExpectOptional }), fine, fine, ""},
+		"unanswered":                {closed(events.OutcomeUnanswered), missing, missing, "Closed."},
+		"failed, with nothing owed": {with(closed(events.OutcomeUnanswered), func(t *events.Turn) { t.Expect = events.ExpectOptional }), stuck, fine, ""},
+		"unknown":                   {closed(events.OutcomeUnknown), "[unconfirmed_reply] true", "[unconfirmed_reply] true", "Closed."},
+		"nothing owed":              {closed(events.OutcomeSilent), fine, fine, ""},
+		"stopped":                   {closed(events.OutcomeCancelled, overdue), fine, fine, ""},
+		"notice":                    {closed(events.OutcomeNotified), fine, fine, ""},
+		"notice and alert":          {closed(events.OutcomeNotified, overdue), stuck, fine, ""},
+		"message left over":         {closed(events.OutcomeDelivered, events.Decision{Kind: events.Requeue, Pending: true}), stuck, fine, ""},
 		"report lost": {
 			with(closed(events.OutcomeDelivered), func(t *events.Turn) {
 				t.Decisions = append(t.Decisions, events.Decision{Kind: events.Alert, Number: 2})

@@ -61,7 +61,7 @@ func TestAChatThatGetsOnlyApologiesIsReportedOnce(t *testing.T) {
 	var message struct {
 		Text string `json:"text"`
 	}
-	for _, want := range []string{"only apologies.*\nChat `broken`, turn `5`", "got no answer.*\nChat `s`, turn `last`"} {
+	for _, want := range []string{"only apologies.*\nChat `broken`, turn `5`", "with no answer.*\nChat `s`, turn `last`"} {
 		body := rc.next(t).body
 		if err := events.Unmarshal(body, &message); err != nil || !regexp.MustCompile(want).MatchString(message.Text) {
 			t.Fatalf("got %s, want %q", body, want)
@@ -69,7 +69,7 @@ func TestAChatThatGetsOnlyApologiesIsReportedOnce(t *testing.T) {
 	}
 	_, link, _ := strings.Cut(message.Text, "<"+s.HTTPURL())
 	link, _, _ = strings.Cut(strings.ReplaceAll(link, "&amp;", "&"), "|")
-	if _, page := s.Get(link); !strings.Contains(page, "<h1>The user got no answer.</h1>") {
+	if _, page := s.Get(link); !strings.Contains(page, "<title>last ") {
 		t.Errorf("the link %q does not open the turn", link)
 	}
 }
@@ -86,7 +86,11 @@ func TestMetricsCountFaultsAndHaveWhatTheAlertRulesRead(t *testing.T) {
 			t.Errorf("a new service lacks %s", name)
 		}
 	}
-	closeUnanswered(t, s, "t")
+	blocked, err := os.ReadFile("../testdata/scenarios/bot-was-blocked.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.Post("/v1/events", string(blocked))
 	awaitMetric(t, s, `turnkeeper_faulty_turns{fault="missing_reply"}`, 1)
 	awaitMetric(t, s, `turnkeeper_recent_faulty_turns{fault="missing_reply"}`, 1)
 	awaitMetric(t, s, `turnkeeper_stuck_turns`, 0)

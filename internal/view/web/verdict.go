@@ -3,6 +3,7 @@ package web
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
@@ -70,6 +71,8 @@ func headline(t *events.Turn) string {
 	switch {
 	case t.Outcome == events.OutcomeCancelled && pending:
 		return "The user stopped this turn, and the reply may have arrived."
+	case t.Outcome == events.OutcomeUnanswered && t.Expect != events.ExpectRequired:
+		return "The run failed, but no reply was owed."
 	case !t.Open():
 		return outcomeHeadlines[t.Outcome]
 	case t.Live() && delivered:
@@ -113,7 +116,7 @@ func basis(t *events.Turn) []string {
 	if t.OpenWork > 0 && !t.Imported {
 		said = append(said, "Background work is still open, and its end may bring a report.")
 	}
-	if len(t.Faults) == 0 {
+	if len(t.Faults) == 0 && !strings.Contains(said[0], t.Cause) {
 		said = append(said, t.Cause)
 	}
 	if awaited := terminal.Awaited(t); awaited != "" {

@@ -180,7 +180,7 @@ func (c *channel) sumUp(ctx context.Context) {
 func headline(d *events.Decision) string {
 	switch {
 	case d.Outcome == events.OutcomeUnanswered:
-		return "A user got no answer."
+		return "A turn ended with no answer."
 	case d.Outcome == events.OutcomeUnknown:
 		return "A reply may not have arrived."
 	case d.Reason == events.ReasonNotice:

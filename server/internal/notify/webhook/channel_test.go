@@ -136,7 +136,7 @@ func TestAChannelGetsASentenceAndALinkAndIDsStayText(t *testing.T) {
 	} {
 		inRoom(t, address, func(t *testing.T, s *Sender, c *room) {
 			handle(t, s, unanswered("<!channel> @everyone", "`*b*\n"))
-			want = "Turnkeeper: A user got no answer. The model gave no answer.\n" + want
+			want = "Turnkeeper: A turn ended with no answer. The model gave no answer.\n" + want
 			if got := c.read(); len(got) != 1 || got[0] != want {
 				t.Errorf("got %q\nwant %q", got, want)
 			}
