@@ -86,11 +86,11 @@ func TestMetricsCountFaultsAndHaveWhatTheAlertRulesRead(t *testing.T) {
 			t.Errorf("a new service lacks %s", name)
 		}
 	}
-	blocked, err := os.ReadFile("../testdata/scenarios/bot-was-blocked.jsonl")
+	turn, err := os.ReadFile("../testdata/scenarios/private-fallback-stays-private.jsonl")
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.Post("/v1/events", string(blocked))
+	s.Post("/v1/events", string(turn))
 	awaitMetric(t, s, `turnkeeper_faulty_turns{fault="missing_reply"}`, 1)
 	awaitMetric(t, s, `turnkeeper_recent_faulty_turns{fault="missing_reply"}`, 1)
 	awaitMetric(t, s, `turnkeeper_stuck_turns`, 0)

@@ -36,9 +36,9 @@ func (g Guard) Wrap(next http.Handler) http.Handler {
 		case g.Token != "" || requestFromOwner(r):
 			next.ServeHTTP(w, r)
 		case g.GuestToken == "":
-			Refuse(w, errOtherUser)
+			refuseEntry(w, r, errOtherUser)
 		case !hasToken(r, g.GuestToken):
-			refuseWithPrompt(w, errNoToken)
+			refuseEntry(w, r, errNoToken)
 		default:
 			next.ServeHTTP(w, r)
 		}
@@ -92,14 +92,6 @@ func tokenOf(r *http.Request) string {
 	}
 	_, password, _ := r.BasicAuth()
 	return password
-}
-
-// refuseWithPrompt has a browser ask for the token, if that is what is missing.
-func refuseWithPrompt(w http.ResponseWriter, err *events.Error) {
-	if err.Code == events.ErrUnauthorized {
-		w.Header().Set("WWW-Authenticate", `Basic realm="Turnkeeper: any user name, and the token as the password", charset="UTF-8"`)
-	}
-	Refuse(w, err)
 }
 
 // Refuse answers a request with an error's status and body.

@@ -114,10 +114,11 @@ func TestBrowserKeepsItsPlaceInALongLiveTurn(t *testing.T) {
 		evaluate[any](b, "scrollTo(0, 0)")
 		b.await(texts("#window b"), "[Events 451 to 650 of 650]")
 		evaluate[any](b, first(".track")+".scrollLeft -= 1500")
-		column := b.staysPut(first(`.column[data-at="600"] rect`))
+		column := first(`.column[data-at="600"] rect`) + ".getBoundingClientRect().x"
+		was := evaluate[float64](b, column)
 		b.submit(turn[650:]...)
 		b.await(texts("#window b"), "[Events 501 to 700 of 700]")
-		b.await(column, true)
+		b.await(fmt.Sprintf("Math.abs(%s - (%f)) < 2", column, was), true)
 	})
 }
 
