@@ -22,10 +22,10 @@ import (
 // endWith reports a turn that ends with one send, of the kind text or notice.
 func endWith(t *testing.T, s *servertest.Service, session string, turn int, kind events.Kind) {
 	t.Helper()
-	lines := `{"type":"send.finished",KEY,"send":"o","final":true,"text":"private","status":"delivered"}`
+	lines := `{"type":"send.finished",KEY,"send":"o","final":true,"text":"confidential","status":"delivered"}`
 	if kind == events.KindNotice {
 		lines = `{"type":"attempt.ended",KEY,"attempt":"a","status":"error"}
-			{"type":"send.finished",KEY,"send":"o","kind":"notice","text":"private","status":"delivered"}`
+			{"type":"send.finished",KEY,"send":"o","kind":"notice","text":"confidential","status":"delivered"}`
 	}
 	lines = `{"type":"turn.started",KEY}` + "\n" + lines
 	if status, body := s.Post("/v1/events", strings.ReplaceAll(lines, "KEY", fmt.Sprintf(`"session":%q,"turn":"%d"`, session, turn))); status != http.StatusOK {

@@ -25,10 +25,10 @@ import (
 const unanswered = `
 {"type":"turn.started","session":"s","turn":"TURN","expect":"optional","runtime":"bot"}
 {"type":"attempt.started","session":"s","turn":"TURN","attempt":"a","model":"m1"}
-{"type":"response.ended","session":"s","turn":"TURN","attempt":"a","response":"r","stop":"tool_use","calls":2,"text":"private","usage":{"input_tokens":9,"output_tokens":2}}
+{"type":"response.ended","session":"s","turn":"TURN","attempt":"a","response":"r","stop":"tool_use","calls":2,"text":"confidential","usage":{"input_tokens":9,"output_tokens":2}}
 {"type":"tool.finished","session":"s","turn":"TURN","attempt":"a","call":"c","name":"exec","status":"error"}
-{"type":"send.finished","session":"s","turn":"TURN","attempt":"a","send":"p","final":false,"text":"private","status":"delivered"}
-{"type":"attempt.ended","session":"s","turn":"TURN","attempt":"a","status":"error","error":"private"}`
+{"type":"send.finished","session":"s","turn":"TURN","attempt":"a","send":"p","final":false,"text":"confidential","status":"delivered"}
+{"type":"attempt.ended","session":"s","turn":"TURN","attempt":"a","status":"error","error":"confidential"}`
 
 func closeUnanswered(t *testing.T, s *servertest.Service, turn string) {
 	t.Helper()
@@ -54,7 +54,7 @@ func startReceiver(t *testing.T) *receiver {
 	rc := &receiver{posts: make(chan post, 100)}
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		if bytes.Contains(body, []byte("private")) {
+		if bytes.Contains(body, []byte("confidential")) {
 			t.Errorf("message text was posted: %q", body)
 		}
 		hangs := rc.hangs.Load()
