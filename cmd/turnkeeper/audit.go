@@ -63,12 +63,11 @@ func runAudit(ctx context.Context, cmd *cli.Command) (err error) {
 	if report.Logs == 0 && report.Turns == 0 && report.Older == 0 {
 		return endSurvey(cmd, report.Coverage, 0)
 	}
-	listed := report.Replayed()
 	if err := printAudit(cmd, report); err != nil {
 		return err
 	}
-	if cmd.Bool("web") && len(listed) > 0 {
-		if err := serveTurns(ctx, cmd, listed); err != nil {
+	if cmd.Bool("web") && report.Turns > 0 {
+		if err := serveTurns(ctx, cmd, report.Replayed()); err != nil {
 			return err
 		}
 	}

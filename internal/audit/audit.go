@@ -30,8 +30,9 @@ type Options struct {
 type Report struct {
 	Coverage
 	Summary
-	listed []*account
-	spool  *spool
+	listed   []*account
+	replayed []*replay.Result
+	spool    *spool
 }
 
 // account is what one file says of a turn. There is one in memory for every turn,
@@ -79,6 +80,9 @@ func Run(in Input, o Options) (*Report, error) {
 		if a.details != nil && len(a.faults) > 0 {
 			report.listed = append(report.listed, a)
 		}
+		if !o.Replay.NoLog {
+			report.replayed = append(report.replayed, a.replayed)
+		}
 	}
 	return report, nil
 }
@@ -96,14 +100,14 @@ func (r *Report) account(path string, result *replay.Result, o *Options) *accoun
 		events: narrow(v.Events), caveats: uint8(len(v.Caveats)), open: v.Open(), running: v.Working(),
 		unsure: len(v.Faults) == 0 && slices.Contains(v.Uncertain, events.FindingStaleProgress),
 	}
-	if len(v.Faults) > 0 || v.Wasted.Calls > 0 {
+	if len(v.Faults) > 0 || v.Wasted.Calls > 0 || !o.Replay.NoLog {
 		a.details = &details{wasted: v.Wasted, faults: v.Faults}
 	}
 	if len(v.Faults) > 0 {
 		a.cause, a.description = unique.Make(generalCause(v.Cause)), r.spool.add(o.Describe(path, new(v)))
-		if !o.Replay.NoLog {
-			a.replayed = result
-		}
+	}
+	if !o.Replay.NoLog {
+		a.replayed = result
 	}
 	return a
 }
@@ -142,14 +146,9 @@ func (r *Report) WriteListed(w io.Writer) error {
 	return nil
 }
 
-// Replayed returns the listed turns with their logs. The options must not say NoLog.
-func (r *Report) Replayed() []*replay.Result {
-	results := make([]*replay.Result, len(r.listed))
-	for i, a := range r.listed {
-		results[i] = a.replayed
-	}
-	return results
-}
+// Replayed returns every turn with its log, so that conversations are whole. It
+// returns none if the options said NoLog.
+func (r *Report) Replayed() []*replay.Result { return r.replayed }
 
 // Close removes what the report keeps on disk.
 func (r *Report) Close() error { return r.spool.close() }
