@@ -197,6 +197,9 @@ func (t *Turn) refuse(s *Send) {
 			a.Repeats++
 		}
 		a.LastSend = s
+		if s.IsFinal() && s.Suppressed != events.ReasonAlreadySent {
+			s.Response.Refused = s
+		}
 	}
 }
 

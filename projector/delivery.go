@@ -44,7 +44,8 @@ type delivery struct {
 	// parts make up the answer in hand. No final from before reopened is among them.
 	parts    []part
 	reopened int
-	// former was the reply before the turn last reopened.
+	// reportFrom is where the latest report began, and former the reply before it.
+	reportFrom  int
 	former      *Reply
 	formerParts []part
 	// inParts is the first send of the last answer that arrived in several.
@@ -53,7 +54,7 @@ type delivery struct {
 	lastFinal *Send
 
 	// written is the position of the model's last answer text, and overruled that
-	// of the last one before the latest input.
+	// of the last one before the latest input or report.
 	written, overruled int
 	// carried is the last deliver that a send took up.
 	carried *events.Decision
@@ -235,7 +236,9 @@ func (t *Turn) noteFailed(s *Send, was events.Status) {
 	case t.isIdleNotice(s) && s.Own():
 		c.FailedNotice = s
 	case t.IsPart(s) && was != "":
-		t.withdraw(events.Deliver) // It may be for a later gap.
+		// Either was decided without knowing of this gap.
+		t.withdraw(events.Deliver)
+		t.withdraw(events.Fallback)
 	}
 }
 

@@ -52,7 +52,7 @@ func (t *Turn) Delivery() events.Delivery {
 	}
 }
 
-// finishingOld reports whether the answer in hand is to an earlier input. What is
+// finishingOld reports whether the answer in hand is outdated. What is
 // begun is finished, unless a newer answer comes first, but it is not the reply.
 func (t *Turn) finishingOld() bool {
 	return len(t.delivery.parts) > 0 && t.Outdated(t.delivery.parts[0].announcer)
@@ -95,8 +95,11 @@ func (t *Turn) IsPart(s *Send) bool {
 func (t *Turn) Partial(s *Send) bool { return t.Reply == nil && t.IsPart(s) && !t.Outdated(s) }
 
 // Outdated reports whether a final was written before the model saw the latest
-// input, or before the turn reopened. It may go out, but it is not the reply.
-func (t *Turn) Outdated(s *Send) bool { return s.written < t.Steered || s.Start < t.delivery.reopened }
+// input, before the report under way, or before a correction. It may go out, but
+// it is not the reply.
+func (t *Turn) Outdated(s *Send) bool {
+	return s.written < max(t.Steered, t.delivery.reportFrom) || s.Start < t.delivery.reopened
+}
 
 // FillsPart reports whether a new final is a numbered part that the answer still lacks.
 func (t *Turn) FillsPart(s *Send) bool { return t.slotFor(s) >= 0 }
@@ -271,11 +274,7 @@ func (t *Turn) dropParts() {
 
 // reopen drops the reply and stops counting every final judged so far.
 func (t *Turn) reopen() {
-	d := &t.delivery
-	if t.Reply != nil {
-		d.former, d.formerParts = t.Reply, d.parts
-	}
-	t.Reply, d.parts, d.reopened = nil, nil, t.position
+	t.Reply, t.delivery.parts, t.delivery.reopened = nil, nil, t.position
 	t.resolveWhere(func(d *events.Decision) bool { return d.Kind == events.Reconcile })
 }
 
@@ -283,9 +282,12 @@ func (t *Turn) reopen() {
 func (t *Turn) restoreReply() {
 	d := &t.delivery
 	if d.former != nil {
-		t.Reply, d.parts, d.reopened = &Reply{Send: d.former.Send, Promoted: d.former.Promoted}, d.formerParts, 0
+		if !t.finishingOld() {
+			d.parts = d.formerParts
+		}
+		t.Reply, d.former, d.reportFrom, d.reopened = &Reply{Send: d.former.Send, Promoted: d.former.Promoted}, nil, 0, 0
 		t.reviewReply()
-	} else if d.lastFinal != nil { // Log format 1 took any one final for the whole reply.
+	} else if d.lastFinal != nil && d.reportFrom == 0 { // Log format 1 took any one final for the whole reply.
 		t.Reply, d.parts = &Reply{Send: d.lastFinal}, nil
 	}
 }

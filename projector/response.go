@@ -18,6 +18,9 @@ type Response struct {
 	// Calls counts those that are known by their part in a release.
 	Calls [roleCount]int
 
+	// Refused is a final of its own that was suppressed as a second reply.
+	Refused *Send
+
 	usage events.Usage
 	// learned is the position of the last thing that the model knew of when it began.
 	learned      int

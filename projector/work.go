@@ -120,8 +120,14 @@ func (t *Turn) beginReport() {
 	t.work.reports = max(t.work.reports-1, 0)
 	t.work.effects++
 	t.Channel.IdleNotice, t.Channel.FailedNotice, t.delivery.notices = nil, nil, nil
-	t.reopen()
-	if t.Unsent < t.position {
-		t.Unsent = 0
+
+	// The event in hand may be the report itself, or the response that wrote it.
+	d := &t.delivery
+	if d.reportFrom = t.position; d.unjudged != nil {
+		d.reportFrom = d.unjudged.written
 	}
+	if d.written < d.reportFrom {
+		d.overruled, t.Unsent = d.written, 0
+	}
+	t.Reply, d.former, d.formerParts = nil, t.Reply, slices.Clone(d.parts)
 }

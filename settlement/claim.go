@@ -142,6 +142,16 @@ func outdatedFinal(s *step) bool {
 	return s.send.IsFinal() && s.Outdated(s.send) && (s.Reply == nil || s.send.Part > 1) && s.allow()
 }
 
+// restOfRefused keeps the user from getting the second half of an answer alone.
+func restOfRefused(s *step) bool {
+	if !s.send.IsFinal() || s.send.Own() || s.send.Response.ID == "" || s.HasSibling(s.send) {
+		return false
+	}
+	first := s.send.Response.Refused
+	return first != nil && s.suppress(first.Suppressed,
+		fmt.Sprintf("The same response's final at event %d was refused, and this is the rest of it.", first.Start), first.Start)
+}
+
 // report lets a promised report through, whoever woke the model.
 func report(s *step) bool {
 	switch {

@@ -122,7 +122,7 @@ func TestRepeatsChangeNothing(t *testing.T) {
 			}
 			i := rng.IntN(len(said))
 			again := said[i]
-			if again.At = e.At; again.Type.ByService() { // A worker can be lost twice.
+			if again.At = e.At; again.Type.ByService() || again.Status == events.StatusRetracted { // These can happen twice.
 				continue
 			}
 			if answer := r.at(again); again.Type != events.Activity && !sameAnswer(answer, answers[i]) {

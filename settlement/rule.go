@@ -50,6 +50,7 @@ var rules = &rulebook{
 		{"late_draft", lateDraft},
 		{"next_part", nextPart},
 		{"same_text", sameText},
+		{"rest_of_refused", restOfRefused},
 		{"outdated_final", outdatedFinal},
 		{"report", report},
 		{"first_final", firstFinal},

@@ -82,7 +82,7 @@ func TestAConsumedInputIsOwedItsOwnAnswer(t *testing.T) {
 
 func TestAFinalFromBeforeAReopenIsNotTheReply(t *testing.T) {
 	r := given(t, automatic, own(final("Old.", "")), say(events.Event{Type: events.InputConsumed, Input: "m2"}))
-	r.when(finish(events.StatusUnknown), finish(events.StatusDelivered), stop("New.")).then("deliver:closing_text")
+	r.when(finish(events.StatusUnknown), finish(events.StatusDelivered), stop("New.")).then("reconcile:send_unknown deliver:closing_text")
 }
 
 func TestAProviderErrorIsNoSuccess(t *testing.T) {

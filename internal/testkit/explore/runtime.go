@@ -123,7 +123,7 @@ func (w *world) send(t *task, e events.Event, text string) {
 		var result events.Event
 		p := &post{send: part, input: w.model.input, call: w.seen.calls}
 		t.next(func() { result = w.post(p) }, func() {
-			if p.traceable = true; result.Status == events.StatusFailed {
+			if p.traceable = result.Status == events.StatusDelivered; result.Status == events.StatusFailed {
 				w.chat.trace(part.Replaces, true)
 			}
 			if w.report(result); result.Status == events.StatusDelivered {

@@ -71,8 +71,11 @@ func (g *generator) attempt() {
 		Type: events.AttemptStarted, Attempt: id, Worker: pick(g, workers...), Decision: pick(g, 0, 0, 0, 1, 2),
 		Purpose: mostly(g, "", events.Purpose("").Values()...),
 	})
-	if g.one(40) {
+	switch g.IntN(40) {
+	case 0:
 		g.loop(id)
+	case 1:
+		g.emit(events.Event{Type: events.SendFinished, Attempt: id, Send: g.id("s"), Kind: events.KindReaction, Final: new(true), Status: events.StatusDelivered})
 	}
 	for g.IntN(3) > 0 {
 		response, calls := g.id("r"), 1+g.IntN(2)
