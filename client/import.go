@@ -18,6 +18,11 @@ func (c *Client) Import(ctx context.Context, records []events.Record) (total eve
 		if err != nil {
 			return total, err
 		}
+		if len(body) > events.MaxImportBytes {
+			if body, err = events.CompressImport(body); err != nil {
+				return total, fmt.Errorf("compress the records to import: %w", err)
+			}
+		}
 		var answer events.ImportAnswer
 		subject := c.opts.Subjects.Import(records[0].Key().Session)
 		if err := c.persist(ctx, func() error { return c.link.request(ctx, subject, body, queryTimeout, &answer) }); err != nil {

@@ -37,26 +37,6 @@ func ParseRequest(body []byte) (Request, error) {
 	return req, nil
 }
 
-// ParseImport reads the body of an import as [ParseRequest] reads a submit: the
-// records of one session's turns, as an export has them.
-func ParseImport(body []byte) ([]Record, error) {
-	d := borrowDecoder()
-	defer d.giveBack()
-	var records []Record
-	_, err := d.each(body, MaxImportBytes, func() (string, *Error) {
-		r, err := d.record(new(Event))
-		if err != nil {
-			return "", err
-		}
-		records = append(records, r)
-		return r.Key().Session, nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return records, nil
-}
-
 // each calls read for every object of a body, and returns their one session.
 func (d *Decoder) each(body []byte, limit int, read func() (session string, err *Error)) (string, *Error) {
 	if len(body) > limit {

@@ -38,6 +38,9 @@ func (s Subjects) Submit(session string) string { return string(s) + ".submit." 
 // Import is where a session's history goes, as records.
 func (s Subjects) Import(session string) string { return string(s) + ".import." + token(session) }
 
+// Forget is where an operator has a session erased.
+func (s Subjects) Forget() string { return string(s) + ".forget" }
+
 // Heartbeat is where workers say that they live.
 func (s Subjects) Heartbeat() string { return string(s) + ".heartbeat" }
 

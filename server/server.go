@@ -107,7 +107,7 @@ func (s *Server) startEngine(ctx context.Context, dir *datadir.Dir) error {
 		return err
 	}
 	s.engine, err = engine.Start(ctx, engine.Config{
-		Conn: conn, Subjects: c.Subjects, Partitions: c.Partitions, Replicas: c.Replicas, Dir: dir.Index(),
+		Conn: conn, Domain: s.domain, Subjects: c.Subjects, Partitions: c.Partitions, Replicas: c.Replicas, Dir: dir.Index(),
 		Shared: c.NATS != nil, Policies: c.Policies, Retain: c.Retain, AcceptDamage: c.AcceptDamage,
 		WorkerTimeout: c.WorkerTimeout, Log: s.log, Observer: newCommitMetrics(s.registry),
 	})

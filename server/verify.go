@@ -17,9 +17,9 @@ type Verdict = engine.Verdict
 // Verify reads every commit of a log, and changes none. The log is behind conn,
 // where it may be in use. With no conn it is in the data folder of a stopped
 // service. With both, the folder's index makes the verdict sharper.
-func Verify(ctx context.Context, conn *nats.Conn, subjects events.Subjects, dataDir string) (Verdict, error) {
+func Verify(ctx context.Context, conn *nats.Conn, subjects events.Subjects, domain, dataDir string) (Verdict, error) {
 	if dataDir == "" && conn != nil {
-		return engine.Verify(ctx, conn, subjects, "")
+		return engine.Verify(ctx, conn, subjects, domain, "")
 	}
 	dir, err := datadir.Open(dataDir)
 	if err != nil {
@@ -37,5 +37,5 @@ func Verify(ctx context.Context, conn *nats.Conn, subjects events.Subjects, data
 		}
 		defer conn.Close()
 	}
-	return engine.Verify(ctx, conn, subjects, dir.Index())
+	return engine.Verify(ctx, conn, subjects, domain, dir.Index())
 }

@@ -28,7 +28,7 @@ var defaultSizes = Sizes{Block: 256 << 10, Volume: volumeBytes, Step: 16 << 20}
 // horizon is h, in whole blocks; and every one up to due, even in a short block.
 func (l *Log) Archive(ctx context.Context, h Horizon, last, due uint64) (more bool, err error) {
 	if more, err = l.fill(ctx, h, last, due); err == nil {
-		err = l.tidy(ctx, h)
+		err = l.Tidy(ctx, h)
 	}
 	if err != nil {
 		return false, fmt.Errorf("archive partition %d: %w", l.Partition, err)
@@ -76,10 +76,10 @@ func (l *Log) fill(ctx context.Context, h Horizon, last, due uint64) (more bool,
 	return false, nil
 }
 
-// tidy deletes what a new listing shows to be held twice, or to be below the floor.
+// Tidy deletes what a new listing shows to be held twice, or to be below the floor.
 // What this process has just written does not count: it may have been paused for
 // so long that its volume was replaced.
-func (l *Log) tidy(ctx context.Context, h Horizon) error {
+func (l *Log) Tidy(ctx context.Context, h Horizon) error {
 	a := &l.archive
 	t, err := a.refresh(ctx)
 	if err != nil {

@@ -40,8 +40,6 @@ func padding(size int) []byte {
 type Tombstone struct {
 	// Range spans the turn's commits.
 	Range
-	// ID is the turn's id in an index.
-	ID     uint64
 	Digest uint64
 }
 
@@ -51,13 +49,28 @@ func Digest(key events.Key) uint64 {
 	return binary.BigEndian.Uint64(sum[:])
 }
 
-// Digests maps the digest of each deleted turn to its last commit.
-func Digests(tombstones []Tombstone) map[uint64]uint64 {
-	last := make(map[uint64]uint64, len(tombstones))
+// Deleted is a set of turns, by digest.
+type Deleted map[uint64]Range
+
+// Add puts the turns of some tombstones in the set.
+func (d Deleted) Add(tombstones []Tombstone) Deleted {
 	for _, t := range tombstones {
-		last[t.Digest] = max(last[t.Digest], t.To)
+		if r, again := d[t.Digest]; again {
+			t.Range = Range{min(r.From, t.From), max(r.To, t.To)}
+		}
+		d[t.Digest] = t.Range
 	}
-	return last
+	return d
+}
+
+// Has reports whether the turn that has a name in a commit is in the set. A later
+// turn of the same name is not.
+func (d Deleted) Has(key events.Key, seq uint64) bool {
+	if len(d) == 0 {
+		return false
+	}
+	r := d[Digest(key)]
+	return r.From <= seq && seq <= r.To
 }
 
 // Erasure is the work of taking deleted turns off the disk.
@@ -66,7 +79,7 @@ type Erasure struct {
 	Last uint64
 
 	horizon Horizon
-	digests map[uint64]uint64
+	deleted Deleted
 	spans   Ranges
 }
 
@@ -80,7 +93,7 @@ func (l *Log) Erasure(ctx context.Context, h Horizon) (*Erasure, error) {
 		tombstones = append(tombstones, c.Tombstones...)
 	}
 	slices.SortFunc(tombstones, func(a, b Tombstone) int { return cmp.Compare(a.From, b.From) })
-	e := &Erasure{horizon: h, digests: Digests(tombstones)}
+	e := &Erasure{horizon: h, deleted: Deleted{}.Add(tombstones)}
 	for _, t := range tombstones {
 		if len(e.spans) == 0 || t.From > e.Last+1 {
 			e.spans = append(e.spans, t.Range)
@@ -100,9 +113,8 @@ func (e *Erasure) excuses(block Label) bool {
 	return block.To < e.horizon.Floor || e.horizon.Lost.Contains(block.To)
 }
 
-// takes spares a later turn of the same name.
 func (e *Erasure) takes(c *Commit, entry *Entry) bool {
-	return !entry.Erased && (entry.First < e.horizon.Floor || c.Seq <= e.digests[Digest(entry.Key)])
+	return !entry.Erased && (entry.First < e.horizon.Floor || e.deleted.Has(entry.Key, c.Seq))
 }
 
 // Erase rewrites the volumes that hold deleted turns. The archive must have
@@ -140,7 +152,7 @@ func (l *Log) eraseVolumes(ctx context.Context, t *table, e *Erasure) error {
 			}
 			out, err := l.archive.rewrite(ctx, v, e)
 			if err == nil {
-				err = l.tidy(ctx, e.horizon)
+				err = l.Tidy(ctx, e.horizon)
 			}
 			if err != nil {
 				return err
@@ -148,7 +160,7 @@ func (l *Log) eraseVolumes(ctx context.Context, t *table, e *Erasure) error {
 			v = &volume{VolumeID: out.id}
 		}
 	}
-	return l.tidy(ctx, e.horizon)
+	return l.Tidy(ctx, e.horizon)
 }
 
 // holds reports whether a volume has records to erase. A block that cannot be

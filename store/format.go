@@ -119,7 +119,7 @@ func (c *Commit) appendBody(b []byte) []byte {
 	b = appendNumbers(b, c.Erasing...)
 	b = appendNumbers(b, uint64(len(c.Tombstones))<<1|bit(c.Forget, 1))
 	for _, t := range c.Tombstones {
-		b = binary.BigEndian.AppendUint64(appendNumbers(b, t.From, t.To-t.From, t.ID), t.Digest)
+		b = binary.BigEndian.AppendUint64(appendNumbers(b, t.From, t.To-t.From), t.Digest)
 	}
 	b = appendField(b, padding(c.Padding))
 	for i := range c.Entries {
@@ -203,7 +203,7 @@ func (r *reader) deletions(c *Commit) {
 	for n := count >> 1; n > 0 && !r.short; n-- {
 		var t Tombstone
 		t.From = r.number()
-		t.To, t.ID, t.Digest = t.From+r.number(), r.number(), r.fixed(8)
+		t.To, t.Digest = t.From+r.number(), r.fixed(8)
 		c.Tombstones = append(c.Tombstones, t)
 	}
 }

@@ -149,12 +149,3 @@ func (l *Log) Head(ctx context.Context) (head *Commit, last uint64, err error) {
 	}
 	return &Commit{Horizon: Horizon{Floor: 1}}, last, nil
 }
-
-// Purge deletes the commits before floor. A commit must first have raised
-// [Horizon.Floor] to it, or they would count as lost.
-func (l *Log) Purge(ctx context.Context, floor uint64) error {
-	if err := l.stream.Purge(ctx, floor); err != nil {
-		return fmt.Errorf("purge partition %d up to commit %d: %w", l.Partition, floor, err)
-	}
-	return nil
-}

@@ -112,7 +112,7 @@ func TestForeignAndPurgedMessagesAreLostCommits(t *testing.T) {
 	err := errors.Join(
 		l.stream.Append(t.Context(), 3, []byte(`{"not":"ours"}`)),
 		l.stream.Append(t.Context(), 4, must(l.stream.Get(t.Context(), 2))),
-		l.Purge(t.Context(), 2))
+		l.stream.Purge(t.Context(), 2))
 	if s := must(l.Verify(t.Context())); err != nil || s.Commits != 1 || !slices.Equal(s.Lost, Ranges{{1, 1}, {3, 4}}) {
 		t.Fatalf("got %+v, %v", s, err)
 	}

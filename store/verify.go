@@ -64,7 +64,7 @@ func (l *Log) Verify(ctx context.Context) (*Survey, error) {
 
 func dropDeleted(turns map[events.Key]uint64, tombstones []Tombstone) {
 	if len(tombstones) > 0 {
-		deleted := Digests(tombstones)
-		maps.DeleteFunc(turns, func(key events.Key, _ uint64) bool { return deleted[Digest(key)] > 0 })
+		deleted := Deleted{}.Add(tombstones)
+		maps.DeleteFunc(turns, func(key events.Key, first uint64) bool { return deleted.Has(key, first) })
 	}
 }

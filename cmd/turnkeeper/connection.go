@@ -54,8 +54,13 @@ func connect(cmd *cli.Command, options ...nats.Option) (*nats.Conn, error) {
 // withNATS runs use on a connection. NATS never answers a request that it
 // forbids, so a refusal closes the connection rather than let use wait it out.
 func withNATS(cmd *cli.Command, use func(*nats.Conn) error, options ...nats.Option) error {
+	return withJetStream(cmd, func(conn *nats.Conn, _ string) error { return use(conn) }, options...)
+}
+
+// withJetStream is withNATS that also gives the domain that the flags or the context name.
+func withJetStream(cmd *cli.Command, use func(conn *nats.Conn, domain string) error, options ...nats.Option) error {
 	var refusal atomic.Pointer[error]
-	conn, err := connect(cmd, append(options, nats.ErrorHandler(func(conn *nats.Conn, _ *nats.Subscription, err error) {
+	conn, domain, err := natsConfig(cmd).Dial(cmd.FullName(), append(options, nats.ErrorHandler(func(conn *nats.Conn, _ *nats.Subscription, err error) {
 		if !errors.Is(err, nats.ErrPermissionViolation) {
 			warn(cmd, err.Error())
 		} else if refusal.CompareAndSwap(nil, &err) {
@@ -66,7 +71,7 @@ func withNATS(cmd *cli.Command, use func(*nats.Conn) error, options ...nats.Opti
 		return err
 	}
 	defer conn.Close()
-	if err = use(conn); err != nil && refusal.Load() != nil {
+	if err = use(conn, domain); err != nil && refusal.Load() != nil {
 		return fmt.Errorf("%w; check --prefix, or sign in as a NATS user who may run %s", *refusal.Load(), cmd.Name)
 	}
 	return err

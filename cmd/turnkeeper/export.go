@@ -2,18 +2,22 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/nats-io/nats.go"
 	"github.com/urfave/cli/v3"
 
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/redact"
 	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
+	"github.com/turnkeeper/turnkeeper/store"
 )
 
 func exportCommand() *cli.Command {
@@ -43,52 +47,81 @@ func runExport(ctx context.Context, cmd *cli.Command) error {
 	if cmd.IsSet("turn") && !slices.Equal(filtersGiven(cmd), []string{"session"}) {
 		return errors.New("--turn needs --session, and takes no other filter")
 	}
-	return withService(ctx, cmd, func(c *client.Client) (err error) {
-		x := &exporter{client: c, out: bufio.NewWriterSize(cmd.Writer, 64<<10)}
-		if cmd.Bool("redact") {
-			x.redactor = redact.New()
-		}
-		switch {
-		case cmd.IsSet("turn"):
-			err = withHint(x.turn(ctx, events.Key{Session: filter.Session, Turn: cmd.String("turn")}))
-		case len(filtersGiven(cmd)) > 0:
-			err = x.matching(ctx, filter)
-		default:
-			err = x.everything(ctx)
-		}
-		if err = cmp.Or(x.out.Flush(), err); err != nil && x.turns > 0 {
-			err = fmt.Errorf("the export is not complete: %w", err)
-		}
-		if err != nil {
-			return err
-		}
-		fmt.Fprintf(cmd.ErrWriter, "Exported %s.\n", terminal.Count(x.turns, "turn"))
-		return nil
+	return withNATS(cmd, func(conn *nats.Conn) error {
+		return withClient(ctx, cmd, conn, func(c *client.Client) error { return export(ctx, cmd, conn, c, filter) })
 	})
+}
+
+func export(ctx context.Context, cmd *cli.Command, conn *nats.Conn, c *client.Client, filter events.Filter) (err error) {
+	x := &exporter{client: c, out: bufio.NewWriterSize(cmd.Writer, 64<<10)}
+	if cmd.Bool("redact") {
+		x.redactor = redact.New()
+	}
+	switch {
+	case cmd.IsSet("turn"):
+		err = withHint(x.turn(ctx, events.Key{Session: filter.Session, Turn: cmd.String("turn")}))
+	case len(filtersGiven(cmd)) > 0:
+		err = x.matching(ctx, filter)
+	default:
+		err = x.everything(ctx, conn, subjects(cmd))
+	}
+	if err = cmp.Or(x.out.Flush(), err); err != nil && x.turns > 0 {
+		err = fmt.Errorf("the export is not complete: %w", err)
+	}
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(cmd.ErrWriter, "Exported %s.\n", terminal.Count(x.turns, "turn"))
+	return nil
 }
 
 type exporter struct {
 	client   *client.Client
 	out      *bufio.Writer
 	redactor *redact.Redactor // nil without --redact
+	decoder  events.Decoder
 	turns    int
 }
 
-func (x *exporter) everything(ctx context.Context) error {
+// rawPage is an [events.StreamPage] whose records are not decoded.
+type rawPage struct {
+	Records []jsontext.Value `json:"records"`
+	Next    string           `json:"next"`
+	More    bool             `json:"more"`
+}
+
+var startPrefix = []byte(`{"type":"` + events.TurnStarted + `"`)
+
+// everything prints the records as the log has them.
+func (x *exporter) everything(ctx context.Context, conn *nats.Conn, subjects events.Subjects) error {
 	query := events.StreamQuery{Paging: events.Paging{Limit: events.MaxPage}}
-	for more := true; more; {
-		page, err := x.client.Stream(ctx, query)
-		if err != nil {
+	for page := (rawPage{More: true}); page.More; query.Cursor = page.Next {
+		page.More = false
+		if err := request(ctx, conn, subjects.Query(events.QueryStream), query, &page, checkLimit); err != nil {
 			return err
 		}
-		for _, r := range page.Records {
-			if err := x.write(r); err != nil {
+		for _, line := range page.Records {
+			if err := x.writeLine(line); err != nil {
 				return err
 			}
 		}
-		query.Cursor, more = page.Next, page.More
 	}
 	return nil
+}
+
+func (x *exporter) writeLine(line []byte) error {
+	if x.redactor != nil {
+		r, err := store.Decode(&x.decoder, line)
+		if err != nil {
+			return err
+		}
+		return x.write(r)
+	}
+	if bytes.HasPrefix(line, startPrefix) {
+		x.turns++
+	}
+	_, _ = x.out.Write(line) // The writer keeps its error for the next call.
+	return x.out.WriteByte('\n')
 }
 
 func (x *exporter) matching(ctx context.Context, filter events.Filter) error {

@@ -55,6 +55,7 @@ func rootCommand() *cli.Command {
 			showCommand(),
 			exportCommand(),
 			importCommand(),
+			forgetCommand(),
 			codexCommand(),
 			verifyCommand(),
 			versionCommand(),

@@ -61,11 +61,11 @@ func verify(ctx context.Context, cmd *cli.Command) (verdict server.Verdict, err 
 	case namesNATS(cmd) && !cmd.IsSet("data"):
 		dir = ""
 	case !namesNATS(cmd) || !slices.Contains(given, "nats") && !slices.Contains(given, "context"):
-		return server.Verify(ctx, nil, subjects(cmd), dir)
+		return server.Verify(ctx, nil, subjects(cmd), "", dir)
 	}
 	// Replies come where the service's do, since only its NATS user may read the log.
-	err = withNATS(cmd, func(conn *nats.Conn) (err error) {
-		verdict, err = server.Verify(ctx, conn, subjects(cmd), dir)
+	err = withJetStream(cmd, func(conn *nats.Conn, domain string) (err error) {
+		verdict, err = server.Verify(ctx, conn, subjects(cmd), domain, dir)
 		return err
 	}, netconf.ServiceInbox(subjects(cmd)))
 	return verdict, err

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/turnkeeper/turnkeeper/events"
@@ -24,14 +22,12 @@ type class struct {
 	Attention bool             `json:"attention"`
 	Live      bool             `json:"live"`
 	Models    []string         `json:"models"`
-	LabelKeys []string         `json:"label_keys"`
 }
 
 func classOf(t *events.Turn) class {
 	c := class{
 		Runtime: cmp.Or(t.Runtime, events.DefaultRuntime), Delivery: t.Delivery, Outcome: t.Outcome,
 		Findings: t.Findings, Faults: t.Faults, Attention: t.Attention, Live: t.Live(),
-		LabelKeys: slices.Sorted(maps.Keys(t.Labels)),
 	}
 	for _, a := range t.Attempts {
 		if a.Model != "" {
@@ -52,10 +48,7 @@ func (c *class) matches(f *events.Filter) bool {
 		(f.Open == nil || *f.Open == c.Live) &&
 		(f.Unfinished == nil || *f.Unfinished == (c.Outcome == "" && !c.Live)) &&
 		(f.Fault == "" || slices.Contains(c.Faults, f.Fault)) &&
-		(f.Attention == nil || *f.Attention == c.Attention) &&
-		!slices.ContainsFunc(f.Label, func(label string) bool {
-			return !strings.Contains(label, "=") && !slices.Contains(c.LabelKeys, label)
-		})
+		(f.Attention == nil || *f.Attention == c.Attention)
 }
 
 // classes numbers each class from 1. It only grows.

@@ -54,10 +54,10 @@ func (x *Index) selection(ctx context.Context, tx *sql.Tx, f events.Filter) (*se
 	}
 	// Class -1 matches nothing. Without it SQLite could not plan an empty list.
 	s.chosen = "(" + strings.Join(append(ids, "-1"), ",") + ")"
-	pairs := slices.DeleteFunc(slices.Clone(f.Label), func(label string) bool { return !strings.Contains(label, "=") })
+	pairs := slices.Clone(f.Label)
 	switch {
 	case f.Session != "":
-		s.sql, s.args = "FROM turns d INDEXED BY by_key WHERE session = ? AND class IN "+s.chosen, []any{f.Session}
+		s.sql, s.args = "FROM turns d INDEXED BY by_session WHERE session = ? AND +class IN "+s.chosen, []any{f.Session}
 	case len(pairs) > 0:
 		i, err := s.rarest(ctx, tx, pairs)
 		if err != nil {

@@ -8,7 +8,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"hash/maphash"
+	"hash/crc32"
 	"io/fs"
 	"net/url"
 	"os"
@@ -26,19 +26,23 @@ const File = "index.db"
 
 // schemaVersion changes with the schema or with what a view holds. A file of
 // another version is rebuilt.
-const schemaVersion = 2
+const schemaVersion = 3
 
 // Times are microseconds since 1970. A turn's class stands for all its fields
 // that have few values, so one index serves every combination of them. A
-// damaged turn has class 0, which no query asks for.
+// damaged turn has class 0, which no query asks for. A label has two rows: one
+// for key=value, and one for its bare key.
 const schema = `
-CREATE TABLE checkpoints (partition INTEGER PRIMARY KEY, log TEXT, seq INTEGER, sum INTEGER, floor INTEGER);
+CREATE TABLE settings (dictionary BLOB, sum INTEGER, residue INTEGER);
+CREATE TABLE checkpoints (partition INTEGER PRIMARY KEY, log TEXT, seq INTEGER, sum INTEGER, floor INTEGER, witnessed INTEGER);
 CREATE TABLE classes (id INTEGER PRIMARY KEY, spec BLOB);
 CREATE TABLE turns (
-	id INTEGER PRIMARY KEY, session TEXT, turn TEXT, class INTEGER, started INTEGER,
+	id INTEGER PRIMARY KEY, digest INTEGER, session TEXT, turn TEXT, class INTEGER, started INTEGER,
 	written INTEGER, live INTEGER, pending INTEGER, search TEXT, sum INTEGER, commits BLOB, view BLOB);
-CREATE INDEX by_key ON turns (session, turn, class, started);
+CREATE INDEX by_key ON turns (digest);
+CREATE INDEX by_session ON turns (session, started, id, class);
 CREATE INDEX by_class ON turns (class, started);
+CREATE INDEX by_age ON turns (written) WHERE NOT live;
 CREATE INDEX if_live ON turns (id) WHERE live;
 CREATE INDEX if_pending ON turns (id, class, session) WHERE pending;
 CREATE TABLE labels (pair TEXT, class INTEGER, started INTEGER, id INTEGER, PRIMARY KEY (pair, class, started, id)) WITHOUT ROWID;
@@ -55,6 +59,7 @@ type Index struct {
 	path    string
 	corrupt atomic.Bool
 	classes classes
+	views   *viewCodec
 
 	seen        *seen
 	stopFilling context.CancelFunc
@@ -63,7 +68,11 @@ type Index struct {
 	// Lookups have connections of their own, so that a slow query never holds up a commit.
 	writer, lookups, queries *sql.DB
 	find                     *sql.Stmt
-	writing                  sync.Mutex
+
+	writing sync.Mutex
+	// These are guarded by writing. See [Index.Tidy].
+	residue residue
+	written bool
 }
 
 // Open opens or makes the index in dir.
@@ -75,13 +84,17 @@ func Open(dir string) (*Index, error) {
 	x, err := open(path)
 	if errors.Is(err, ErrCorrupt) || errors.Is(err, errSchema) {
 		unusable := err
+		var witnesses map[int]Checkpoint
+		if errors.Is(err, errSchema) {
+			witnesses = readWitnesses(path)
+		}
 		for _, suffix := range []string{"-wal", "-shm", "", corruptSuffix} {
 			if err := os.Remove(path + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return nil, fmt.Errorf("discard the index: %w", err)
 			}
 		}
 		if x, err = open(path); err == nil {
-			x.Replaced = unusable
+			x.Replaced, err = unusable, x.keepWitnesses(witnesses)
 		}
 	}
 	if err != nil {
@@ -108,7 +121,7 @@ func open(path string) (*Index, error) {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	x := &Index{path: path, seen: &seen{seed: maphash.MakeSeed()}, stopFilling: cancel}
+	x := &Index{path: path, seen: new(seen), stopFilling: cancel}
 	if err := x.connect(); err != nil {
 		// The statements are valid, so a plain error means that the schema is altered.
 		return nil, errors.Join(x.check(corruptIf(err, sqlitelib.SQLITE_ERROR)), x.Close())
@@ -120,8 +133,8 @@ func open(path string) (*Index, error) {
 
 func (x *Index) connect() (err error) {
 	// A power cut may lose the last batches, which the log then supplies again.
-	x.writer, err = x.pool(1, "journal_mode(wal)", "synchronous(normal)", "cache_size(-8192)",
-		"wal_autocheckpoint(8192)", "journal_size_limit(67108864)")
+	x.writer, err = x.pool(1, "auto_vacuum(incremental)", "journal_mode(wal)", "synchronous(normal)", "cache_size(-8192)",
+		"wal_autocheckpoint(8192)", "journal_size_limit(67108864)", "secure_delete(on)", "busy_timeout(250)")
 	if err != nil {
 		return err
 	}
@@ -130,29 +143,67 @@ func (x *Index) connect() (err error) {
 	case err != nil:
 		return err
 	case version == 0:
-		if _, err := x.writer.Exec(fmt.Sprintf("BEGIN; %s PRAGMA user_version = %d; COMMIT", schema, schemaVersion)); err != nil {
+		if err := x.create(); err != nil {
 			return err
 		}
 	case version != schemaVersion:
 		return errSchema
 	}
-	if x.lookups, err = x.pool(2, "query_only(1)"); err != nil {
+	if err := x.loadSettings(); err != nil {
 		return err
 	}
-	if x.queries, err = x.pool(4, "query_only(1)", "temp_store(memory)"); err != nil {
+	if x.lookups, err = x.pool(2, "query_only(1)", "busy_timeout(5000)"); err != nil {
 		return err
 	}
-	if x.find, err = x.lookups.Prepare("SELECT " + rowColumns + " FROM turns INDEXED BY by_key WHERE session = ? AND turn = ?"); err != nil {
+	if x.queries, err = x.pool(4, "query_only(1)", "temp_store(memory)", "busy_timeout(5000)"); err != nil {
+		return err
+	}
+	if x.find, err = x.lookups.Prepare("SELECT " + rowColumns + " FROM turns INDEXED BY by_key WHERE digest = ? AND session = ? AND turn = ?"); err != nil {
 		return err
 	}
 	return x.classes.load(x.writer)
 }
 
+func (x *Index) create() error {
+	dictionary := newDictionary()
+	tx, err := x.writer.Begin()
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // After the commit it does nothing.
+	if _, err := tx.Exec(fmt.Sprintf("%s PRAGMA user_version = %d", schema, schemaVersion)); err != nil {
+		return err
+	}
+	if _, err := tx.Exec("INSERT INTO settings VALUES (?, ?, 0)", dictionary, crc32.ChecksumIEEE(dictionary)); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+func (x *Index) loadSettings() (err error) {
+	var (
+		dictionary []byte
+		sum        uint32
+	)
+	err = x.writer.QueryRow("SELECT dictionary, sum, residue FROM settings").Scan(&dictionary, &sum, &x.residue)
+	if errors.Is(err, sql.ErrNoRows) || err == nil && sum != crc32.ChecksumIEEE(dictionary) {
+		return ErrCorrupt
+	}
+	if err == nil {
+		x.views, err = newViewCodec(dictionary)
+	}
+	return err
+}
+
+func openFile(path string, pragmas ...string) (*sql.DB, error) {
+	options := url.Values{"mode": {"rw"}, "_pragma": pragmas}
+	return sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+"?"+options.Encode())
+}
+
 // pool opens all its connections at once and keeps them, so that they go on
 // working if the file is deleted.
 func (x *Index) pool(size int, pragmas ...string) (*sql.DB, error) {
-	options := url.Values{"mode": {"rw"}, "_pragma": append(pragmas, "busy_timeout(5000)")}
-	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(x.path)}).EscapedPath()+"?"+options.Encode())
+	db, err := openFile(x.path, pragmas...)
 	if err != nil {
 		return nil, err
 	}

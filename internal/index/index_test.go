@@ -242,12 +242,13 @@ func TestTurnLargerThanAPageIsListedWithItsLatestDecisions(t *testing.T) {
 	x := openIndex(t, t.TempDir())
 	turn := events.Turn{Session: "s", Turn: "t", Attempts: []events.Attempt{{ID: "a"}}}
 	for n := range 8 {
-		turn.Decisions = append(turn.Decisions, events.Decision{Number: n + 1, Text: strings.Repeat("x", events.MaxTextBytes)})
+		turn.Decisions = append(turn.Decisions, events.Decision{Session: "s", Turn: "t", Number: n + 1, Pending: true, Text: strings.Repeat("x", events.MaxTextBytes)})
 	}
 	if err := x.Put(t.Context(), []events.Turn{turn}); err != nil {
 		t.Fatal(err)
 	}
-	wantSame(t, "the whole turn", must(must(x.Find(turn.Key())).View()), turn)
+	whole, _, _ := must(x.Find(turn.Key())).View()
+	wantSame(t, "the whole turn", whole, turn)
 	turn.Decisions = turn.Decisions[6:]
 	wantSame(t, "the list", must(x.Turns(t.Context(), events.TurnsQuery{})).Turns, []events.Turn{turn})
 }

@@ -33,7 +33,7 @@ func TestQuerySpeed(t *testing.T) {
 	t.Logf("indexed in %v a turn", time.Since(began)/time.Duration(*storedTurns))
 
 	first := likelyTurn(rand.New(rand.NewPCG(1, 2)), 0)
-	t.Logf("one turn: %v", median(func() { must(must(x.Find(first.Key())).View()) }))
+	t.Logf("one turn: %v", median(func() { _, _, _ = must(x.Find(first.Key())).View() }))
 	t.Logf("pending: %v", median(func() { must(x.Pending(t.Context(), events.PendingQuery{Runtime: "codex"})) }))
 	for _, f := range []events.Filter{
 		{},

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/store"
 )
 
 // ID is where a turn began: its partition, commit, and entry in that commit. It
@@ -54,31 +55,32 @@ type Row struct {
 	View events.Turn
 }
 
-// Stored is a row read back, with its view still encoded.
+// Stored is a row read back, with its view still packed.
 type Stored struct {
 	Ref
-	JSON []byte
+	views  *viewCodec
+	packed []byte
 }
 
-// View decodes the turn.
-func (s *Stored) View() (t events.Turn, err error) {
-	err = events.Unmarshal(s.JSON, &t)
-	return t, err
+// View decodes the turn. The index has the texts of pending decisions only, so
+// whole is false if other decisions had any.
+func (s *Stored) View() (t events.Turn, whole bool, err error) {
+	return s.views.unpack(s.Key, s.packed)
 }
 
 const rowColumns = "id, session, turn, class = 0, written, live, sum, commits, view"
 
-func scanRow(row interface{ Scan(...any) error }) (*Stored, error) {
+func (x *Index) scanRow(row interface{ Scan(...any) error }) (*Stored, error) {
 	var (
-		s       Stored
+		s       = Stored{views: x.views}
 		written int64
 		sum     uint32
 		commits []byte
 	)
-	if err := row.Scan(&s.ID, &s.Key.Session, &s.Key.Turn, &s.Damaged, &written, &s.Live, &sum, &commits, &s.JSON); err != nil {
+	if err := row.Scan(&s.ID, &s.Key.Session, &s.Key.Turn, &s.Damaged, &written, &s.Live, &sum, &commits, &s.packed); err != nil {
 		return nil, err
 	}
-	if sum != rowSum(commits, s.JSON) {
+	if sum != rowSum(commits, s.packed) {
 		return nil, ErrCorrupt
 	}
 	s.Written = time.UnixMicro(written).UTC()
@@ -105,10 +107,11 @@ func rowSum(commits, view []byte) uint32 {
 
 // Find returns a turn, or nil if the index has none of that name.
 func (x *Index) Find(key events.Key) (*Stored, error) {
-	if x.seen.lacks(key) {
+	digest := store.Digest(key)
+	if x.seen.lacks(digest) {
 		return nil, nil
 	}
-	s, err := scanRow(x.find.QueryRow(key.Session, key.Turn))
+	s, err := x.scanRow(x.find.QueryRow(int64(digest), key.Session, key.Turn))
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
 	}
@@ -132,7 +135,7 @@ func (x *Index) Holding(ctx context.Context, partition int, chosen func(seq uint
 
 func (x *Index) refs(ctx context.Context, where string, partition int, keep func(*Ref) bool) (refs []Ref, err error) {
 	err = each(ctx, x.queries, "SELECT "+rowColumns+" FROM turns "+where+" id BETWEEN ? AND ?", bounds(partition), func(rows *sql.Rows) error {
-		s, err := scanRow(rows)
+		s, err := x.scanRow(rows)
 		if err == nil && keep(&s.Ref) {
 			refs = append(refs, s.Ref)
 		}
@@ -141,26 +144,32 @@ func (x *Index) refs(ctx context.Context, where string, partition int, keep func
 	return refs, x.check(err)
 }
 
-// Expired looks at up to limit of a partition's turns from floor on, oldest
-// first. It returns the commit that began the first one that is live or was
-// written since cutoff, or the last it looked at; or 0 if all have expired.
-func (x *Index) Expired(partition int, floor uint64, cutoff time.Time, limit int) (keep uint64, expired int, err error) {
-	args := []any{cutoff.UnixMicro(), NewID(partition, floor, 0), bounds(partition)[1]}
-	err = each(context.Background(), x.lookups, "SELECT id, live OR written >= ? FROM turns WHERE id BETWEEN ? AND ? ORDER BY id", args, func(rows *sql.Rows) error {
-		var (
-			id   ID
-			kept bool
-		)
-		if err := rows.Scan(&id, &kept); err != nil {
-			return err
-		}
-		// Stopping within the floor's own commit would never raise the floor.
-		if kept || expired >= limit && id.First() > floor {
-			keep = id.First()
-			return errStop
-		}
-		expired++
-		return nil
+// Expired names up to limit of a partition's turns that have no timers and were
+// last written before cutoff, the oldest first.
+func (x *Index) Expired(ctx context.Context, partition int, cutoff time.Time, limit int) ([]events.Key, error) {
+	return x.keys(ctx, "by_age WHERE NOT live AND +id BETWEEN ? AND ? AND written < ? ORDER BY written LIMIT ?",
+		append(bounds(partition), cutoff.UnixMicro(), limit)...)
+}
+
+// Session names up to limit of a session's turns, damaged ones too.
+func (x *Index) Session(ctx context.Context, session string, limit int) ([]events.Key, error) {
+	return x.keys(ctx, "by_session WHERE session = ? LIMIT ?", session, limit)
+}
+
+func (x *Index) keys(ctx context.Context, where string, args ...any) (keys []events.Key, err error) {
+	err = each(ctx, x.queries, "SELECT session, turn FROM turns INDEXED BY "+where, args, func(rows *sql.Rows) error {
+		var key events.Key
+		err := rows.Scan(&key.Session, &key.Turn)
+		keys = append(keys, key)
+		return err
 	})
-	return keep, expired, x.check(err)
+	return keys, x.check(err)
+}
+
+// Oldest returns the commit that began a partition's oldest turn, or 0 if it has none.
+func (x *Index) Oldest(ctx context.Context, partition int) (uint64, error) {
+	var id ID
+	err := each(ctx, x.queries, "SELECT id FROM turns WHERE id BETWEEN ? AND ? ORDER BY id LIMIT 1", bounds(partition),
+		func(rows *sql.Rows) error { return rows.Scan(&id) })
+	return id.First(), x.check(err)
 }

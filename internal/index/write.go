@@ -4,9 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"iter"
 	"slices"
+	"strings"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/store"
 )
 
 // Checkpoint says how much of a partition the index holds.
@@ -17,6 +20,9 @@ type Checkpoint struct {
 	Sum uint32
 	// Floor is the oldest commit kept. Turns that began before it are deleted.
 	Floor uint64
+	// Witnessed is how far the index of an earlier release had got. It stands until
+	// the first batch, so that an upgrade does not hide a log that was cut.
+	Witnessed uint64
 }
 
 // Batch brings one partition up to a checkpoint.
@@ -25,6 +31,10 @@ type Batch struct {
 	Checkpoint
 	// Rows holds every turn that changed since the checkpoint before.
 	Rows []Row
+	// Tombstones names the turns that were deleted since then. If Forget is true,
+	// [Index.Tidy] leaves no trace of them, whatever that costs.
+	Tombstones []store.Tombstone
+	Forget     bool
 }
 
 // Checkpoint returns a partition's checkpoint, which is zero before its first batch.
@@ -34,8 +44,8 @@ func (x *Index) Checkpoint(partition int) (Checkpoint, error) {
 }
 
 func checkpoint(q querier, partition int) (c Checkpoint, err error) {
-	err = each(context.Background(), q, "SELECT log, seq, sum, floor FROM checkpoints WHERE partition = ?", []any{partition},
-		func(rows *sql.Rows) error { return rows.Scan(&c.Log, &c.Seq, &c.Sum, &c.Floor) })
+	err = each(context.Background(), q, "SELECT log, seq, sum, floor, witnessed FROM checkpoints WHERE partition = ?", []any{partition},
+		func(rows *sql.Rows) error { return rows.Scan(&c.Log, &c.Seq, &c.Sum, &c.Floor, &c.Witnessed) })
 	return c, err
 }
 
@@ -49,13 +59,23 @@ func (x *Index) Write(b *Batch) error {
 		if b.Floor > before.Floor {
 			w.remove(NewID(b.Partition, 0, 0), NewID(b.Partition, b.Floor, 0)-1)
 		}
+		for _, t := range b.Tombstones {
+			w.removeWhere("INDEXED BY by_key WHERE digest = ? AND id BETWEEN ? AND ?",
+				int64(t.Digest), int64(NewID(b.Partition, t.From, 0)), int64(NewID(b.Partition, t.To+1, 0)-1))
+		}
+		switch {
+		case b.Forget:
+			w.leave(anyResidue)
+		case len(b.Tombstones) > 0 || b.Floor > max(before.Floor, 1):
+			w.leave(freePages)
+		}
 		for i := range b.Rows {
 			if id := b.Rows[i].ID; id.First() <= before.Seq {
 				w.remove(id, id)
 			}
 			w.insert(&b.Rows[i])
 		}
-		w.exec("REPLACE INTO checkpoints VALUES (?, ?, ?, ?, ?)", b.Partition, b.Log, b.Seq, b.Sum, b.Floor)
+		w.exec("REPLACE INTO checkpoints VALUES (?, ?, ?, ?, ?, 0)", b.Partition, b.Log, b.Seq, b.Sum, b.Floor)
 		return nil
 	})
 }
@@ -84,16 +104,51 @@ func (x *Index) Reset(partition int) error {
 	})
 }
 
-// Clear forgets every partition of any log but the one named, and reports
-// whether there was one.
-func (x *Index) Clear(except string) (bool, error) {
-	var foreign bool
-	if err := x.lookups.QueryRow("SELECT count(*) > 0 FROM checkpoints WHERE log != ?", except).Scan(&foreign); err != nil || !foreign {
-		return false, x.check(err)
-	}
-	return true, x.write(func(w *writer) error {
+// Log returns the id of the log whose commits the index has seen, if any.
+func (x *Index) Log() (id string, err error) {
+	err = each(context.Background(), x.lookups, "SELECT log FROM checkpoints WHERE seq > 0 OR witnessed > 0 LIMIT 1", nil,
+		func(rows *sql.Rows) error { return rows.Scan(&id) })
+	return id, x.check(err)
+}
+
+// Clear forgets every partition.
+func (x *Index) Clear() error {
+	return x.write(func(w *writer) error {
+		w.leave(freePages)
 		_, err := w.tx.Exec("DELETE FROM turns; DELETE FROM labels; DELETE FROM tallies; DELETE FROM checkpoints")
 		return err
+	})
+}
+
+// readWitnesses returns what the index of another release had seen, if it can be read.
+func readWitnesses(path string) map[int]Checkpoint {
+	db, err := openFile(path, "query_only(1)")
+	if err != nil {
+		return nil
+	}
+	defer db.Close()
+	witnesses := map[int]Checkpoint{}
+	err = each(context.Background(), db, "SELECT partition, log, seq FROM checkpoints", nil, func(rows *sql.Rows) error {
+		var (
+			partition int
+			c         Checkpoint
+		)
+		err := rows.Scan(&partition, &c.Log, &c.Witnessed)
+		witnesses[partition] = c
+		return err
+	})
+	if err != nil {
+		return nil
+	}
+	return witnesses
+}
+
+func (x *Index) keepWitnesses(witnesses map[int]Checkpoint) error {
+	return x.write(func(w *writer) error {
+		for partition, c := range witnesses {
+			w.exec("REPLACE INTO checkpoints VALUES (?, ?, 0, 0, 0, ?)", partition, c.Log, c.Witnessed)
+		}
+		return nil
 	})
 }
 
@@ -102,6 +157,8 @@ type writer struct {
 	tx         *sql.Tx
 	classes    *classes
 	seen       *seen
+	views      *viewCodec
+	residue    residue
 	statements map[string]*sql.Stmt
 	// tallies gathers the changes to counts, so that each is written once.
 	tallies       map[tally]int
@@ -116,7 +173,7 @@ func (x *Index) write(change func(*writer) error) error {
 	if err != nil {
 		return x.check(err)
 	}
-	w := &writer{tx: tx, classes: &x.classes, seen: x.seen, statements: map[string]*sql.Stmt{}, tallies: map[tally]int{}}
+	w := &writer{tx: tx, classes: &x.classes, seen: x.seen, views: x.views, residue: x.residue, statements: map[string]*sql.Stmt{}, tallies: map[tally]int{}}
 	err = change(w)
 	w.saveTallies()
 	for i := x.classes.saved; i < len(x.classes.specs); i++ {
@@ -129,7 +186,7 @@ func (x *Index) write(change func(*writer) error) error {
 	if err := tx.Commit(); err != nil {
 		return x.check(err)
 	}
-	x.classes.saved = len(x.classes.specs)
+	x.classes.saved, x.residue, x.written = len(x.classes.specs), w.residue, true
 	return nil
 }
 
@@ -147,51 +204,66 @@ func (w *writer) exec(query string, args ...any) {
 }
 
 func (w *writer) insert(r *Row) {
-	w.seen.add(r.Key)
+	digest := store.Digest(r.Key)
+	w.seen.add(digest)
 	class, started := 0, r.View.Started.UnixMicro()
 	w.commits, w.view = appendCommits(w.commits[:0], r.Commits), w.view[:0]
 	if !r.Damaged && w.err == nil {
 		if class, w.err = w.classes.id(&r.View); w.err == nil {
-			w.view, w.err = events.Append(w.view, &r.View)
+			w.view, w.err = w.views.pack(w.view, r.Key, r.View)
 		}
 		w.count(class, started, 1)
-		for key, value := range r.View.Labels {
-			w.exec("INSERT OR IGNORE INTO labels VALUES (?, ?, ?, ?)", key+"="+value, class, started, int64(r.ID))
+		for pair := range labelRows(r.View.Labels) {
+			w.exec("INSERT OR IGNORE INTO labels VALUES (?, ?, ?, ?)", pair, class, started, int64(r.ID))
 		}
 	}
 	pending := slices.ContainsFunc(r.View.Decisions, func(d events.Decision) bool { return d.Pending })
-	w.exec("INSERT OR FAIL INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", int64(r.ID), r.Key.Session, r.Key.Turn, class, started,
-		r.Written.UnixMicro(), r.Live, pending, r.View.SearchText(), int64(rowSum(w.commits, w.view)), w.commits, w.view)
+	w.exec("INSERT OR FAIL INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", int64(r.ID), int64(digest), r.Key.Session, r.Key.Turn,
+		class, started, r.Written.UnixMicro(), r.Live, pending, r.View.SearchText(), int64(rowSum(w.commits, w.view)), w.commits, w.view)
 }
 
-// remove deletes the turns from one ID to another, with their labels and counts.
+// labelRows yields each text that a filter can find some labels by.
+func labelRows(labels map[string]string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for key, value := range labels {
+			if !yield(key+"="+value) || !strings.Contains(key, "=") && !yield(key) {
+				return
+			}
+		}
+	}
+}
+
+// remove deletes the turns from one ID to another.
 func (w *writer) remove(from, to ID) {
-	s := w.prepare("SELECT id, class, started, view FROM turns WHERE id BETWEEN ? AND ? AND class != 0")
+	w.removeWhere("WHERE id BETWEEN ? AND ?", int64(from), int64(to))
+}
+
+// removeWhere deletes turns with their labels and counts.
+func (w *writer) removeWhere(where string, args ...any) {
+	s := w.prepare("SELECT id, class, started, view FROM turns " + where + " AND class != 0")
 	if w.err != nil {
 		return
 	}
-	rows, err := s.Query(int64(from), int64(to))
+	rows, err := s.Query(args...)
 	err = visitRows(rows, err, func(rows *sql.Rows) error {
 		var (
 			id, started int64
 			class       int
 			view        sql.RawBytes
-			turn        struct {
-				Labels map[string]string `json:"labels"`
-			}
 		)
 		if err := rows.Scan(&id, &class, &started, &view); err != nil {
 			return err
 		}
-		if events.Unmarshal(view, &turn) != nil {
-			return ErrCorrupt
+		labels, err := w.views.labels(view)
+		if err != nil {
+			return err
 		}
 		w.count(class, started, -1)
-		for key, value := range turn.Labels {
-			w.exec("DELETE FROM labels WHERE pair = ? AND class = ? AND started = ? AND id = ?", key+"="+value, class, started, id)
+		for pair := range labelRows(labels) {
+			w.exec("DELETE FROM labels WHERE pair = ? AND class = ? AND started = ? AND id = ?", pair, class, started, id)
 		}
 		return nil
 	})
 	w.err = errors.Join(w.err, err)
-	w.exec("DELETE FROM turns WHERE id BETWEEN ? AND ?", int64(from), int64(to))
+	w.exec("DELETE FROM turns "+where, args...)
 }

@@ -21,6 +21,7 @@ type Engine interface {
 	// Submit does not block, and calls done once.
 	Submit(req events.Request, done func(events.Answer, error))
 	Import(context.Context, []events.Record) (events.ImportAnswer, error)
+	Forget(context.Context, events.ForgetRequest) (events.ForgetAnswer, error)
 	Turn(context.Context, events.Key) (events.Turn, error)
 	Log(context.Context, events.LogQuery) (events.LogPage, error)
 	Turns(context.Context, events.TurnsQuery) (events.TurnsPage, error)

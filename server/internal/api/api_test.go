@@ -113,7 +113,7 @@ func TestBadQueryIsRefused(t *testing.T) {
 	f.refusedWith(events.ErrInvalidJSON, "JSON object")(f.request(turns, `session=s`))
 	f.refusedWith(events.ErrInvalidQuery, "")(f.request(subjects.Query(events.QueryTurn), ``))
 	f.refusedWith(events.ErrNotFound, "POST")(f.Get("/v1/events"))
-	f.refusedWith(events.ErrNotFound, "no such route")(f.Get("/v1/sessions/s"))
+	f.refusedWith(events.ErrNotFound, "no such route")(f.Get("/v1/sessions/s/turns"))
 }
 
 func TestIDsAreAnyText(t *testing.T) {

@@ -18,7 +18,8 @@ const (
 	pathEvents    = "/v1/events"
 	pathImport    = "/v1/import"
 	pathHeartbeat = "/v1/heartbeat"
-	pathTurn      = "/v1/sessions/{session}/turns/{turn}"
+	pathSession   = "/v1/sessions/{session}"
+	pathTurn      = pathSession + "/turns/{turn}"
 	pathLog       = pathTurn + "/log"
 	pathTurns     = "/v1/turns"
 	pathCounts    = "/v1/counts"
@@ -60,6 +61,7 @@ func (a *API) Handler(guard netconf.Guard, metrics, page http.Handler) http.Hand
 		pathEvents:    {http.MethodPost, a.metered("submit", a.postEvents)},
 		pathImport:    {http.MethodPost, a.metered("import", bounded(&a.queries, a.postImport))},
 		pathHeartbeat: {http.MethodPost, a.metered("heartbeat", a.postHeartbeat)},
+		pathSession:   {http.MethodDelete, a.metered("forget", bounded(&a.queries, answering(queryOf(a.engine.Forget))))},
 		pathTurn:      get("turn", &a.queries, answering(queryOf(a.engine.Turn))),
 		pathLog:       get("log", &a.queries, a.getLog),
 		pathTurns:     get("turns", &a.queries, answering(queryOf(a.engine.Turns))),

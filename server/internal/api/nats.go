@@ -69,16 +69,20 @@ func (a *API) ServeNATS(conn *nats.Conn, subjects events.Subjects) (*NATS, error
 	add := func(name, subject string, handle func(request)) {
 		n.endpoints = append(n.endpoints, &endpoint{name: name, subject: subject, meter: a.metrics.meter("nats", name), handle: handle})
 	}
-	addQuery := func(name events.Query, bound *allowance, run answerer) {
-		add(string(name), subjects.Query(name), func(r request) {
+	answer := func(bound *allowance, run answerer) func(request) {
+		return func(r request) {
 			r.spawn(bound, func() (any, error) {
 				return run(context.Background(), func(input any) error { return params.DecodeJSON(r.Data, input) })
 			})
-		})
+		}
+	}
+	addQuery := func(name events.Query, bound *allowance, run answerer) {
+		add(string(name), subjects.Query(name), answer(bound, run))
 	}
 	add("submit", subjects.Submit(""), n.submit)
 	add("import", subjects.Import(""), n.importRecords)
 	add("heartbeat", subjects.Heartbeat(), n.heartbeat)
+	add("forget", subjects.Forget(), answer(&a.queries, queryOf(a.engine.Forget)))
 	addQuery(events.QueryTurn, &a.queries, queryOf(a.engine.Turn))
 	addQuery(events.QueryLog, &a.queries, queryOf(a.engine.Log))
 	addQuery(events.QueryTurns, &a.queries, queryOf(a.engine.Turns))

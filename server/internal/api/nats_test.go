@@ -100,7 +100,7 @@ func TestDiscoveryListsEndpointsAndTheirTotals(t *testing.T) {
 	f.ok(f.request(subjects.Submit("s"), lines("s", "t", started)))
 	f.request(subjects.Submit("s"), "{")
 	var info micro.Info
-	if err := json.Unmarshal([]byte(f.ok(f.request("$SRV.INFO", ""))), &info); err != nil || len(info.Endpoints) != 10 {
+	if err := json.Unmarshal([]byte(f.ok(f.request("$SRV.INFO", ""))), &info); err != nil || len(info.Endpoints) != 11 {
 		t.Fatalf("got %+v, %v", info, err)
 	}
 	proctest.Eventually(t, func() error {

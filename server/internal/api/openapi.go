@@ -66,6 +66,10 @@ func OpenAPI() ([]byte, error) {
 		Method: "POST", Path: pathHeartbeat, OperationID: "heartbeat", Summary: "Say that a worker lives, or is leaving",
 		RequestBody: &huma.RequestBody{Required: true, Content: asJSON(schemaOf[events.Heartbeat](s))},
 	}, asJSON(schemaOf[events.HeartbeatAnswer](s)))
+	add(huma.Operation{
+		Method: "DELETE", Path: pathSession, OperationID: "forget", Summary: "Erase every turn of a session, for good",
+		Parameters: parameters(s, pathSession, events.ForgetRequest{}),
+	}, asJSON(schemaOf[events.ForgetAnswer](s)))
 	get(pathTurn, "turn", "Read one turn", events.Key{}, asJSON(schemaOf[events.Turn](s)))
 	get(pathLog, "log", "Read one turn's whole log, a record a line", events.Key{}, as("application/x-ndjson", record))
 	get(pathTurns, "turns", "List turns, newest first", events.TurnsQuery{}, asJSON(schemaOf[events.TurnsPage](s)))

@@ -19,7 +19,7 @@ func clientPermissions(s events.Subjects) *server.Permissions {
 	s = cmp.Or(s, events.DefaultSubjects)
 	return &server.Permissions{
 		Publish: &server.SubjectPermission{Allow: []string{
-			s.Submit(""), s.Import(""), s.Heartbeat(), s.Query("*"), micro.APIPrefix + ".>",
+			s.Submit(""), s.Import(""), s.Forget(), s.Heartbeat(), s.Query("*"), micro.APIPrefix + ".>",
 		}},
 		Subscribe: &server.SubjectPermission{Allow: []string{
 			string(s) + ".events.>", string(s) + ".decisions.>", nats.InboxPrefix + ">",

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"hash/crc32"
+	"strings"
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/query/page"
@@ -61,6 +62,9 @@ func (p *place) read(c *store.Commit, chosen func(*store.Entry) bool, take taker
 	return true, nil
 }
 
+// firstPassMark begins the text of a cursor in its first pass. No other begins so.
+const firstPassMark = "_"
+
 // cursor is a place in every partition. It names only the log's own numbers, so
 // it works on any instance.
 type cursor struct {
@@ -69,6 +73,8 @@ type cursor struct {
 	// next is the partition to read first, so that a busy one starves no other.
 	next   int64
 	places []place
+	// firstPass is true from the oldest record kept until the end is first reached.
+	firstPass bool
 }
 
 func (c *cursor) fields() []*int64 {
@@ -84,6 +90,9 @@ func (c *cursor) String() string {
 	for _, field := range c.fields() {
 		numbers = append(numbers, *field)
 	}
+	if c.firstPass {
+		return firstPassMark + c.kind.Cursor(numbers...)
+	}
 	return c.kind.Cursor(numbers...)
 }
 
@@ -92,6 +101,8 @@ func (c *cursor) String() string {
 func (e *Engine) openCursor(ctx context.Context, kind page.Kind, text, session string) (*cursor, error) {
 	id := int64(crc32.ChecksumIEEE([]byte(e.store.Logs[0].ID)))
 	c := &cursor{kind: kind, log: id, places: make([]place, len(e.runners))}
+	text, marked := strings.CutPrefix(text, firstPassMark)
+	c.firstPass = marked || text == ""
 	var err error
 	if text != events.CursorNow {
 		err = kind.Parse(text, c.fields()...)

@@ -2,9 +2,11 @@ package engine
 
 import (
 	"bytes"
+	"database/sql"
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/turnkeeper/turnkeeper/events"
@@ -45,7 +47,7 @@ func cut(file []byte, at int) []byte  { return file[:at] }
 func (n *node) verify() Inspection {
 	n.stop()
 	n.connect()
-	return must(Verify(n.t.Context(), n.conn, events.DefaultSubjects, n.indexDir())).Partitions[0]
+	return must(Verify(n.t.Context(), n.conn, events.DefaultSubjects, "", n.indexDir())).Partitions[0]
 }
 
 func (n *node) wantRefusalToStart() {
@@ -148,6 +150,50 @@ func TestDeletedStreamIsNotTakenForANewLog(t *testing.T) {
 	n.goOn([]events.Key{after, before, bystander, hit})
 }
 
+func TestIndexWithoutItsLogIsRefused(t *testing.T) {
+	n := stoppedWithHistory(t)
+	check(os.RemoveAll(n.logDir()))
+	n.wantRefusalToStart()
+	n.config.AcceptDamage = true
+	n.start()
+	wantSame(t, len(allTurns(t, n.Engine)), 0)
+}
+
+func TestFlippedBitInTheArchiveStopsOnlyTheTurnsOfItsBlock(t *testing.T) {
+	n := stoppedWithHistory(t)
+	n.start()
+	n.archive()
+	late := key("s", "late")
+	must(submit(n.Engine, late, started, claim("s1")))
+	n.stop()
+	path := must(filepath.Glob(filepath.Join(n.logDir(), "jetstream", "*", "streams", "turnkeeper_archive_0_*", "msgs", "*.blk")))[0]
+	file := must(os.ReadFile(path))
+	check(os.WriteFile(path, flip(file, bytes.Index(file, []byte(".block"))+200), 0o600))
+	found := n.verify()
+	if !found.Lost.Contains(1) || !slices.Contains(found.Turns, before) || slices.Contains(found.Turns, late) {
+		t.Fatalf("got %+v", found)
+	}
+	n.start()
+	n.wantDamaged(before, hit)
+	n.config.AcceptDamage = true
+	n.restart()
+	wantSame(t, must(n.Forget(t.Context(), events.ForgetRequest{Session: "s"})).Turns, 5)
+	wantSame(t, n.verify().Lost, store.Ranges{})
+}
+
+func TestRecordOfALaterReleaseIsNotDamage(t *testing.T) {
+	n := stoppedWithHistory(t)
+	n.connect()
+	log := must(store.Open(t.Context(), n.conn, store.Config{Subjects: events.DefaultSubjects})).Logs[0]
+	check(log.Append(t.Context(), &store.Commit{Seq: 7, Horizon: store.Horizon{Floor: 1}, Entries: []store.Entry{
+		{Key: hit, First: 2, Prev: 4, Lines: []byte(body(hit, `"type":"activity","position":3,"colour":"red"`))},
+	}}))
+	if err := n.tryStart(); !errors.Is(err, store.ErrVersion) {
+		t.Fatalf("the start gave %v", err)
+	}
+	wantSame(t, n.verify(), Inspection{Commits: 7, Complete: true})
+}
+
 // Wherever a bit flips, the service refuses to start, or refuses the turn, or
 // knows that the reply is taken.
 func TestNoFlippedBitGrantsASecondReply(t *testing.T) {
@@ -177,7 +223,9 @@ func TestNoFlippedBitGrantsASecondReply(t *testing.T) {
 func TestAlteredIndexNeverShowsAWrongVerdict(t *testing.T) {
 	n := stoppedWithHistory(t)
 	file := filepath.Join(n.indexDir(), index.File)
-	check(os.WriteFile(file, bytes.ReplaceAll(must(os.ReadFile(file)), []byte(`"outcome":"delivered","reason"`), []byte(`"outcome":"cancelled","reason"`)), 0o600))
+	db := must(sql.Open("sqlite", file))
+	must(db.Exec("UPDATE turns SET view = (SELECT view FROM turns WHERE turn = 'hit') WHERE turn = 'before'"))
+	check(db.Close())
 	n.start()
 	_, err := n.Turn(t.Context(), before)
 	wantCode(t, err, events.ErrUnavailable)

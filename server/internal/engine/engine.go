@@ -7,12 +7,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/index"
@@ -28,6 +30,8 @@ type Config struct {
 	Subjects events.Subjects
 	// Partitions and Replicas default to what is stored, or else 1.
 	Partitions, Replicas int
+	// Domain is the JetStream domain, if the log is in one.
+	Domain string
 	// Dir holds the index.
 	Dir string
 	// Shared means that other instances may use the same log.
@@ -77,6 +81,8 @@ type Engine struct {
 	peers   *cluster.Member
 	wakeups *wakeups
 	readers readerLimits
+	// These bound the work that is done beside the runners.
+	jobLoads, queryLoads, upkeeps *semaphore.Weighted
 
 	// advanced is raised whenever a runner's status changes.
 	advanced signal
@@ -100,6 +106,8 @@ func Start(ctx context.Context, c Config) (*Engine, error) {
 	}
 	c.WorkerTimeout = cmp.Or(c.WorkerTimeout, events.DefaultWorkerTimeout)
 	e := &Engine{c: c, clock: newClock(), readers: newReaderLimits()}
+	spare := int64(max(runtime.GOMAXPROCS(0)/2, 1))
+	e.jobLoads, e.queryLoads, e.upkeeps = semaphore.NewWeighted(jobLoads), semaphore.NewWeighted(2*spare), semaphore.NewWeighted(spare)
 	if err := e.open(ctx); err != nil {
 		return nil, err
 	}
@@ -116,7 +124,9 @@ func Start(ctx context.Context, c Config) (*Engine, error) {
 			r.owned.Store(true)
 		}
 		e.running.Go(r.run)
+		e.running.Go(func() { r.keepUp(e.stopping) })
 	}
+	e.running.Go(e.tidyIndex)
 	e.running.Go(e.timeWorkers)
 	e.running.Go(func() { e.wakeups.run(e.stopping) })
 	// A log that can be read but not written, as on a full disk, still serves queries.
@@ -188,18 +198,8 @@ func (e *Engine) Import(ctx context.Context, records []events.Record) (events.Im
 			return events.ImportAnswer{}, events.Errorf(events.ErrMixedSessions, "import one session in each request")
 		}
 	}
-	var result partition.Result
-	done := make(chan error, 1)
-	e.route(session, partition.Job{History: records, Done: func(r partition.Result, err error) {
-		result = r
-		done <- err
-	}})
-	select {
-	case err := <-done:
-		return result.Imported, err
-	case <-ctx.Done():
-		return events.ImportAnswer{}, partition.Unavailable(ctx.Err())
-	}
+	result, err := run(ctx, func(job partition.Job) { e.route(session, job) }, partition.Job{History: records})
+	return result.Imported, err
 }
 
 func (e *Engine) runnerOf(session string) *runner { return e.runners[e.store.Partition(session)] }

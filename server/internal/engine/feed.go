@@ -83,7 +83,7 @@ func (p *feedPage) take(ctx context.Context, entry *store.Entry, line []byte) (b
 	if !isDecision || entry.Imported || p.runtime != "" && runtime != p.runtime {
 		return true, nil
 	}
-	record, err := p.decoder.Record(line)
+	record, err := store.Decode(&p.decoder, line)
 	if err != nil {
 		return false, err
 	}
@@ -109,11 +109,13 @@ func (p *feedPage) whole(ctx context.Context, logged *events.Decision) (*events.
 		return logged, nil
 	}
 	if p.turn.Key() != logged.Key() || len(p.turn.Decisions) < logged.Number {
-		row, err := p.engine.readLocal(ctx, logged.Key(), true)
+		reading, err := p.engine.readLocal(ctx, logged.Key(), true)
+		if err == nil {
+			p.turn, err = p.engine.view(ctx, reading)
+		}
 		if err != nil {
 			return nil, err
 		}
-		p.turn = row.View
 	}
 	if len(p.turn.Decisions) < logged.Number {
 		return nil, events.ErrNotFound // The turn was deleted, and its id used again.

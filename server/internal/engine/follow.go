@@ -146,7 +146,7 @@ func (f *follower) deliver(ctx context.Context, c *store.Commit) error {
 			if n++; n <= f.handled {
 				continue
 			}
-			r, err := f.decoder.Record(line)
+			r, err := store.Decode(&f.decoder, line)
 			if err == nil {
 				err = f.handle(ctx, *r.Decision)
 			}

@@ -37,3 +37,12 @@ func TestFormat1FolderOpens(t *testing.T) {
 		wantCodes(t, must(submit(n.Engine, key("chat-1", "sending"), delivered)).Decisions, "close:delivered/final")
 	}
 }
+
+func TestUpgradeDoesNotHideACutTail(t *testing.T) {
+	n := newNode(t, Config{})
+	check(os.CopyFS(n.dir, os.DirFS("../../../testdata/format-1/data")))
+	n.spoil(nil, func(file []byte, _ int) []byte { return file[:len(file)/2] })
+	n.wantRefusalToStart()
+	n.config.AcceptDamage = true
+	n.start()
+}

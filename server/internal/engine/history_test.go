@@ -1,9 +1,7 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"testing"
 	"time"
@@ -73,52 +71,6 @@ func TestImportInPartsAndConflicts(t *testing.T) {
 	wantCodes(t, must(n.Turn(t.Context(), key("s", "copy"))).Decisions, "close:delivered/final")
 	// Its own export has imported marks in the middle and at the end.
 	wantSame(t, must(n.Import(t.Context(), wholeLog(t, n.Engine, key("s", "copy"), 0))), events.ImportAnswer{Skipped: 3})
-}
-
-func TestRetentionKeepsOpenTurns(t *testing.T) {
-	n := startNode(t, Config{})
-	old, straddling, open, behind := key("s", "old"), key("s", "straddling"), key("s", "open"), key("s", "behind")
-	_, cursor := readStream(t, n.Engine, events.StreamQuery{})
-	must(submit(n.Engine, old, answeredTurn...))
-	must(submit(n.Engine, straddling, started, claim("s1")))
-	must(submit(n.Engine, open, started, claim("s1")))
-	must(submit(n.Engine, straddling, delivered))
-	must(submit(n.Engine, behind, answeredTurn...))
-	n.config.Retain = time.Hour
-	n.restart()
-	if turns := allTurns(t, n.Engine); len(turns) != 4 {
-		t.Fatalf("%d young turns are left", len(turns))
-	}
-
-	n.config.Retain = time.Millisecond
-	n.restart()
-	eventually(t, "the log is purged", func() bool {
-		_, err := n.store.Logs[0].Get(t.Context(), 2)
-		return err != nil
-	})
-	for range 2 {
-		wantSame(t, must(n.Counts(t.Context(), events.CountsQuery{})).Turns, 2)
-		records, _ := readStream(t, n.Engine, events.StreamQuery{})
-		wantSame(t, records, slices.Concat(wholeLog(t, n.Engine, open, 0), wholeLog(t, n.Engine, behind, 0)))
-		_, err := n.Turn(t.Context(), straddling)
-		wantCode(t, err, events.ErrNotFound)
-		_, err = n.Stream(t.Context(), events.StreamQuery{Paging: events.Paging{Cursor: cursor}})
-		wantCode(t, err, events.ErrInvalidQuery)
-		wantSame(t, n.verify(), Inspection{Commits: 4, Complete: true})
-		check(os.RemoveAll(n.indexDir()))
-		n.restart()
-	}
-
-	wantCodes(t, must(submit(n.Engine, open, delivered)).Decisions, "close:delivered/final")
-	eventually(t, "the last turn is purged", func() bool {
-		_, err := n.Turn(t.Context(), open)
-		return errors.Is(err, events.ErrNotFound)
-	})
-	must(submit(n.Engine, open, started))
-	n.restart()
-	if turns := allTurns(t, n.Engine); len(turns) != 1 || turns[0].Events != 1 {
-		t.Fatalf("got %+v", turns)
-	}
 }
 
 func TestStreamResumesAndWaits(t *testing.T) {

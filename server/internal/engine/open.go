@@ -1,10 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
+	"github.com/cenkalti/backoff/v7"
 	"github.com/nats-io/nats.go/jetstream"
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
@@ -23,9 +26,6 @@ const (
 
 // open brings every partition up to the end of its log.
 func (e *Engine) open(ctx context.Context) error {
-	if err := e.patiently(ctx, func() error { return e.openStore(ctx) }); err != nil {
-		return err
-	}
 	if err := e.recover(ctx); !errors.Is(err, index.ErrCorrupt) {
 		return err
 	}
@@ -33,27 +33,31 @@ func (e *Engine) open(ctx context.Context) error {
 	return e.recover(ctx)
 }
 
-// patiently repeats a step of starting up while a cluster may be in an election.
-func (e *Engine) patiently(ctx context.Context, step func() error) error {
-	var since time.Time
-	for {
-		err := step()
-		if err == nil || !e.c.Shared || permanent(err) || ctx.Err() != nil {
-			return err
+// retryStart repeats a step of starting up while a cluster may be in an election,
+// and for as long as an older instance runs.
+func (e *Engine) retryStart(ctx context.Context, step func() error) error {
+	var failing, said time.Time
+	var failure error
+	_, err := backoff.Retry(ctx, func() (any, error) {
+		failure = step()
+		if failing.IsZero() || errors.Is(failure, store.ErrOlderInstance) {
+			failing = time.Now()
 		}
-		if since.IsZero() {
-			since = time.Now()
-			e.c.Log.Info("waiting for JetStream", zap.Error(err))
+		if failure == nil || !e.c.Shared || permanent(failure) || time.Since(failing) > openWait {
+			return nil, nil
 		}
-		if time.Since(since) > openWait || !sleep(ctx, retryEvery) {
-			return err
+		if time.Since(said) > openWait {
+			said = time.Now()
+			e.c.Log.Info("waiting for JetStream", zap.Error(failure))
 		}
-	}
+		return nil, failure
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(retryEvery)), backoff.WithMaxElapsedTime(0))
+	return cmp.Or(failure, err)
 }
 
 func permanent(err error) bool {
 	for _, cause := range []error{
-		store.ErrConfig, store.ErrVersion, partition.ErrDamage, index.ErrCorrupt, jetstream.ErrJetStreamNotEnabledForAccount,
+		store.ErrConfig, store.ErrNoLog, store.ErrVersion, partition.ErrDamage, index.ErrCorrupt, jetstream.ErrJetStreamNotEnabledForAccount,
 	} {
 		if errors.Is(err, cause) {
 			return true
@@ -62,9 +66,28 @@ func permanent(err error) bool {
 	return false
 }
 
-func (e *Engine) openStore(ctx context.Context) (err error) {
-	e.store, err = store.Open(ctx, e.c.Conn, store.Config{Subjects: e.c.Subjects, Partitions: e.c.Partitions, Replicas: e.c.Replicas, Alone: !e.c.Shared})
-	return err
+// openStore refuses to start over where the index has seen a log that is gone:
+// every turn of that would look new, and could be answered again.
+func (e *Engine) openStore(ctx context.Context) error {
+	indexed, err := e.index.Log()
+	if err != nil {
+		return err
+	}
+	e.store, err = store.Open(ctx, e.c.Conn, store.Config{
+		Subjects: e.c.Subjects, Domain: e.c.Domain, Partitions: e.c.Partitions, Replicas: e.c.Replicas,
+		Alone: !e.c.Shared, Existing: indexed != "" && !e.c.AcceptDamage,
+	})
+	switch {
+	case err != nil && !errors.Is(err, store.ErrNoLog):
+		return err
+	case err == nil && (indexed == "" || indexed == e.store.Logs[0].ID):
+		return nil
+	case e.c.AcceptDamage:
+		e.c.Log.Warn("going on without the log that the index had seen")
+		return e.index.Clear()
+	}
+	return fmt.Errorf("%w: the log that the index in %s has seen is gone, or --prefix or --nats names another; "+
+		"restore the log, or delete that folder to start without it", partition.ErrDamage, e.c.Dir)
 }
 
 func (e *Engine) recover(ctx context.Context) (err error) {
@@ -79,10 +102,8 @@ func (e *Engine) recover(ctx context.Context) (err error) {
 	if e.index.Replaced != nil {
 		e.c.Log.Warn("rebuilding the index from the log", zap.NamedError("cause", e.index.Replaced))
 	}
-	if foreign, err := e.index.Clear(e.store.Logs[0].ID); err != nil {
+	if err := e.retryStart(ctx, func() error { return e.openStore(ctx) }); err != nil {
 		return err
-	} else if foreign {
-		e.c.Log.Warn("rebuilding the index, which belonged to another log")
 	}
 
 	e.runners = nil
@@ -91,7 +112,7 @@ func (e *Engine) recover(ctx context.Context) (err error) {
 	for _, log := range e.store.Logs {
 		r := newRunner(e, log)
 		e.runners = append(e.runners, r)
-		group.Go(func() error { return e.patiently(ctx, func() error { return r.recover(ctx) }) })
+		group.Go(func() error { return e.retryStart(ctx, func() error { return r.recover(ctx) }) })
 	}
 	return group.Wait()
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/server/internal/cluster"
 	"github.com/turnkeeper/turnkeeper/server/internal/partition"
+	"github.com/turnkeeper/turnkeeper/store"
 )
 
 // outcome is how the answer to a forwarded job travels.
@@ -53,7 +54,8 @@ func errNoOwner(n int) *events.Error { return partition.Unavailable(cluster.NoOw
 type host struct{ *Engine }
 
 func (h host) CanOwn(n int) bool {
-	return !errors.Is(h.runners[n].status.Load().fault, partition.ErrDamage)
+	fault := h.runners[n].status.Load().fault
+	return !errors.Is(fault, partition.ErrDamage) && !errors.Is(fault, store.ErrVersion)
 }
 
 func (h host) SetOwned(n int, owned bool) { h.runners[n].own(owned) }

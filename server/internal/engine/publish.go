@@ -14,7 +14,14 @@ import (
 )
 
 // Folded implements [partition.Sink].
-func (r *runner) Folded(c *store.Commit) { r.tail.add(c) }
+func (r *runner) Folded(c *store.Commit) {
+	r.folded.Add(int64(c.Size))
+	if len(c.Tombstones) > 0 {
+		r.tail.clear() // It may hold the deleted turns.
+	} else {
+		r.tail.add(c)
+	}
+}
 
 // Committed implements [partition.Sink]. The status goes out before the answers
 // do, so that a query made after an answer knows of its commit.

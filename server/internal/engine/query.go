@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/internal/index"
 	"github.com/turnkeeper/turnkeeper/internal/query/page"
 	"github.com/turnkeeper/turnkeeper/server/internal/partition"
 	"github.com/turnkeeper/turnkeeper/store"
@@ -25,8 +24,12 @@ const (
 
 // Turn returns a turn with every event that any instance has acknowledged.
 func (e *Engine) Turn(ctx context.Context, key events.Key) (events.Turn, error) {
-	row, err := e.read(ctx, key, true)
-	return row.View, coded(err)
+	reading, err := e.read(ctx, key, true)
+	if err != nil {
+		return events.Turn{}, coded(err)
+	}
+	t, err := e.view(ctx, reading)
+	return t, coded(err)
 }
 
 // Log returns a page of a turn's records, as they are logged.
@@ -52,7 +55,7 @@ func (e *Engine) logPage(ctx context.Context, q events.LogQuery) (events.LogPage
 		return events.LogPage{}, err
 	}
 	from, _ := slices.BinarySearch(row.Commits, uint64(at.seq))
-	for c, err := range e.runnerOf(q.Session).log.Fetch(ctx, row.Commits[from:]) {
+	for c, err := range e.runnerOf(q.Session).fetch(ctx, row.Commits[from:]) {
 		if err != nil {
 			return events.LogPage{}, err
 		}
@@ -76,51 +79,51 @@ func newRecordPage(p events.Paging) (*recordPage, error) {
 	return &recordPage{budget: budget, records: []events.Record{}}, err
 }
 
-func (p *recordPage) take(entry *store.Entry, line []byte) (bool, error) {
+func (p *recordPage) take(_ *store.Entry, line []byte) (bool, error) {
 	if !p.budget.Take(len(line)) {
 		return false, nil
 	}
-	r, err := p.decoder.Record(line)
+	r, err := store.Decode(&p.decoder, line)
 	if err != nil {
-		return false, partition.Damaged(entry.Key)
+		return false, err
 	}
 	p.records = append(p.records, r)
 	return true, nil
 }
 
 // read returns a turn with every commit acknowledged so far.
-func (e *Engine) read(ctx context.Context, key events.Key, view bool) (index.Row, error) {
+func (e *Engine) read(ctx context.Context, key events.Key, view bool) (partition.Reading, error) {
 	switch {
 	case key.Session == "":
-		return index.Row{}, page.Invalid("session", "is missing")
+		return partition.Reading{}, page.Invalid("session", "is missing")
 	case key.Turn == "":
-		return index.Row{}, page.Invalid("turn", "is missing")
+		return partition.Reading{}, page.Invalid("turn", "is missing")
 	}
 	ctx, cancel := context.WithTimeout(ctx, readWait)
 	defer cancel()
 	if _, err := e.runnerOf(key.Session).catchUp(ctx); err != nil {
-		return index.Row{}, err
+		return partition.Reading{}, err
 	}
 	return e.readLocal(ctx, key, view)
 }
 
 // readLocal asks a turn's partition as it is on this instance, between two of its commits.
-func (e *Engine) readLocal(ctx context.Context, key events.Key, view bool) (index.Row, error) {
-	var row index.Row
+func (e *Engine) readLocal(ctx context.Context, key events.Key, view bool) (partition.Reading, error) {
+	var row partition.Reading
 	done := make(chan error, 1)
 	err := e.runnerOf(key.Session).queue.pushRead(func(p *partition.Partition) {
 		var err error
-		row, err = p.Read(ctx, key, view)
+		row, err = p.Read(key, view)
 		done <- err
 	})
 	if err != nil {
-		return index.Row{}, err
+		return partition.Reading{}, err
 	}
 	select {
 	case err := <-done:
 		return row, err
 	case <-ctx.Done():
-		return index.Row{}, ctx.Err()
+		return partition.Reading{}, ctx.Err()
 	}
 }
 
@@ -136,6 +139,10 @@ func (r *runner) catchUp(ctx context.Context) (uint64, error) {
 		return 0, err
 	}
 	return last, r.await(ctx, &r.wantSeq, last, func(s *status) uint64 { return s.seq })
+}
+
+func (r *runner) awaitIndex(ctx context.Context, seq uint64) error {
+	return r.await(ctx, &r.wantIndexed, seq, func(s *status) uint64 { return s.indexed })
 }
 
 // await asks the runner for a commit, and waits until it has reached it.
@@ -172,7 +179,7 @@ func (e *Engine) catchUp(ctx context.Context, session string, indexed bool, wait
 			if err != nil || !indexed {
 				return err
 			}
-			return r.await(ctx, &r.wantIndexed, last, func(s *status) uint64 { return s.indexed })
+			return r.awaitIndex(ctx, last)
 		})
 	}
 	return group.Wait()
@@ -189,7 +196,7 @@ func (e *Engine) runnersOf(session string) []*runner {
 // the index has.
 func (e *Engine) Turns(ctx context.Context, q events.TurnsQuery) (events.TurnsPage, error) {
 	_ = e.catchUp(ctx, q.Session, true, listWait)
-	result, err := e.index.Turns(ctx, q)
+	result, err := e.index.List(ctx, q, e.listedViews(ctx))
 	return result, coded(err)
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/turnkeeper/turnkeeper/events"
@@ -23,10 +24,12 @@ type queue struct {
 	wake  chan struct{}
 	limit int
 
-	mu     sync.Mutex
-	jobs   []partition.Job
-	bytes  int
-	reads  []func(*partition.Partition)
+	mu    sync.Mutex
+	jobs  []partition.Job
+	bytes int
+	reads []func(*partition.Partition)
+	// held counts the jobs that are out of the queue until their turns are read.
+	held   int
 	closed bool
 }
 
@@ -76,6 +79,19 @@ func (q *queue) pop() (job partition.Job) {
 	return job
 }
 
+// hold goes on counting a job that was popped, until it is restored.
+func (q *queue) hold(job *partition.Job) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.held, q.bytes = q.held+1, q.bytes+weight(job)
+}
+
+func (q *queue) restore(jobs []partition.Job) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.held, q.jobs = q.held-len(jobs), slices.Concat(jobs, q.jobs)
+}
+
 func (q *queue) len() int {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -93,12 +109,20 @@ func (q *queue) pushRead(read func(*partition.Partition)) error {
 	return nil
 }
 
+// pushCall is pushRead for the end of a load, which a closed queue waits for.
+func (q *queue) pushCall(call func(*partition.Partition)) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.reads = append(q.reads, call)
+	nudge(q.wake)
+}
+
 // popReads returns the waiting reads, and whether those are the last work of all.
 func (q *queue) popReads() (reads []func(*partition.Partition), last bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	reads, q.reads = q.reads, nil
-	return reads, q.closed && len(q.jobs) == 0
+	return reads, q.closed && len(q.jobs)+q.held == 0
 }
 
 func (q *queue) close() {

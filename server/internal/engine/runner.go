@@ -45,13 +45,19 @@ type runner struct {
 	// Readers raise these to the commit that the partition, or the index, must reach.
 	wantSeq, wantIndexed atomic.Uint64
 
+	// folded counts the bytes of the commits seen since the start.
+	folded      atomic.Int64
+	upkeepFault atomic.Pointer[error]
+
 	// The rest belongs to the goroutine.
 	p                    *partition.Partition
 	logFault, indexFault error
 	// flushed delivers the result of the batch being written. It is nil if none is.
-	flushed                           chan error
-	nextFollow, nextFlush, nextRetain time.Time
-	appendBegan                       time.Time
+	flushed               chan error
+	nextFollow, nextFlush time.Time
+	appendBegan           time.Time
+	// parked holds, by session, the jobs behind one whose turns are being read.
+	parked map[string][]partition.Job
 }
 
 // status is what other goroutines may know of a partition.
@@ -68,6 +74,7 @@ func newRunner(e *Engine, log *store.Log) *runner {
 		engine: e, log: log, logger: e.c.Log.With(zap.Int("partition", log.Partition)),
 		queue: queue{wake: make(chan struct{}, 1), limit: max(queueBytes/len(e.store.Logs), minQueueBytes)},
 		tail:  tail{limit: tailBytes / len(e.store.Logs)}, roster: roster{workers: map[string]silence{}},
+		parked: map[string][]partition.Job{},
 	}
 }
 
@@ -133,7 +140,7 @@ func (r *runner) lead(ctx context.Context) {
 	}
 	now := r.engine.clock.now()
 	for n := r.queue.len(); n > 0 && !r.p.Full() && !r.congested(); n-- {
-		r.p.Do(ctx, now, r.queue.pop())
+		r.admit(ctx, now, r.queue.pop())
 	}
 	// If requests fill a commit, timers get one of their own, so load never starves them.
 	if r.p.Full() {
@@ -143,9 +150,6 @@ func (r *runner) lead(ctx context.Context) {
 		r.p.LoseWorkers(r.roster.lost(r.p.Workers()))
 		r.p.Fire(ctx, now)
 		r.commit(ctx, now)
-	}
-	if age := r.engine.c.Retain; age > 0 && r.p.Leading() && r.appendBegan.After(r.nextRetain) {
-		r.retain(ctx, now, age)
 	}
 }
 
@@ -157,19 +161,6 @@ func (r *runner) commit(ctx context.Context, now time.Time) {
 // congested is true while too many turns wait for the batch being written. That
 // holds up requests, which add turns to memory, and never timers or reads.
 func (r *runner) congested() bool { return r.flushed != nil && r.p.Dirty() >= maxDirty }
-
-func (r *runner) retain(ctx context.Context, now time.Time, age time.Duration) {
-	r.appendBegan = time.Now()
-	more, err := r.p.Retain(ctx, now, age)
-	if err != nil {
-		r.logger.Warn("old turns were not purged", zap.Error(err))
-	}
-	pause := min(max(age/10, time.Second), time.Minute)
-	if more {
-		pause = time.Second
-	}
-	r.nextRetain = time.Now().Add(pause)
-}
 
 // follow takes one step towards the end of the log, and leads from there if this
 // instance owns the partition.

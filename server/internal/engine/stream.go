@@ -42,8 +42,8 @@ func newReaderLimits() readerLimits {
 	}
 }
 
-// Stream reads the log from a cursor. It leaves out turns that retention has
-// begun to purge, and those declared damaged: either would be half a turn.
+// Stream reads the log from a cursor. It leaves out deleted turns, and those
+// declared damaged.
 func (e *Engine) Stream(ctx context.Context, q events.StreamQuery) (result events.StreamPage, err error) {
 	lines, err := e.StreamLines(ctx, q, page.MaxBytes)
 	if err == nil {
@@ -86,7 +86,9 @@ func (e *Engine) stream(ctx context.Context, q events.StreamQuery, maxBytes int)
 	if err := r.read(ctx, time.Duration(q.Wait)); err != nil {
 		return page.Lines{}, err
 	}
-	return page.Lines{Records: lines, Next: from.String(), More: r.behind()}, nil
+	more := r.behind()
+	from.firstPass = from.firstPass && more
+	return page.Lines{Records: lines, Next: from.String(), More: more}, nil
 }
 
 func checkWait(wait events.Duration) error {
@@ -149,10 +151,10 @@ func (r *reader) readPartitions(ctx context.Context) error {
 
 func (r *reader) readPartition(ctx context.Context, p *runner) (full bool, err error) {
 	s, at := p.status.Load(), &r.cursor.places[p.log.Partition]
-	if at.seq == 0 {
-		at.seq = int64(s.horizon.Floor)
+	if r.cursor.firstPass && at.seq < int64(s.horizon.Floor) {
+		*at = place{seq: int64(s.horizon.Floor)}
 	}
-	if err := p.checkKept(at); err != nil || !at.before(s.seq) {
+	if err := r.checkKept(p, at); err != nil || !at.before(s.seq) {
 		return false, err
 	}
 	if p.tail.get(uint64(at.seq)) == nil {
@@ -168,7 +170,10 @@ func (r *reader) readPartition(ctx context.Context, p *runner) (full bool, err e
 	scanned := 0
 	for c, err := range p.commits(ctx, uint64(at.seq), s) {
 		if err != nil {
-			return false, cmp.Or(p.checkKept(at), err)
+			return false, cmp.Or(r.checkKept(p, at), err)
+		}
+		if c.Seq > uint64(at.seq) && !s.horizon.Lost.Contains(c.Seq-1) && !r.cursor.firstPass {
+			return false, errPurged
 		}
 		whole, err := at.read(c, chosen, r.take)
 		scanned += c.Size
@@ -176,6 +181,7 @@ func (r *reader) readPartition(ctx context.Context, p *runner) (full bool, err e
 			return !whole, err
 		}
 	}
+	*at = place{seq: int64(s.seq) + 1} // The last commits may have been passed over.
 	return false, nil
 }
 
@@ -190,7 +196,7 @@ func (r *reader) chooser(ctx context.Context, p *runner, s *status) (func(*store
 		damaged[ref.Key] = true
 	}
 	return func(e *store.Entry) bool {
-		return (r.topic.session == "" || e.Key.Session == r.topic.session) && e.First >= s.horizon.Floor && !damaged[e.Key]
+		return (r.topic.session == "" || e.Key.Session == r.topic.session) && e.Kept(s.horizon) && !damaged[e.Key]
 	}, nil
 }
 
@@ -211,8 +217,10 @@ func (r *runner) commits(ctx context.Context, from uint64, s *status) iter.Seq2[
 	}
 }
 
-func (r *runner) checkKept(at *place) error {
-	if uint64(at.seq) < r.status.Load().horizon.Floor {
+// checkKept refuses a place that retention has passed, since records after it are
+// gone. A first pass asks only for what is kept, so it goes on.
+func (r *reader) checkKept(p *runner, at *place) error {
+	if h := p.status.Load().horizon; !r.cursor.firstPass && uint64(max(at.seq, 1)) < max(h.Floor, h.Expired+1) {
 		return errPurged
 	}
 	return nil

@@ -54,6 +54,12 @@ func (t *tail) add(c *store.Commit) {
 	}
 }
 
+func (t *tail) clear() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.commits, t.bytes = nil, 0
+}
+
 // get returns nil for a commit that the tail does not hold.
 func (t *tail) get(seq uint64) *store.Commit {
 	t.mu.RLock()

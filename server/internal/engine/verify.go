@@ -54,8 +54,8 @@ type Inspection struct {
 
 // Verify reads every commit of a log that is stopped or running, and changes
 // none. An index in dir, which no service may be using, makes the verdict sharper.
-func Verify(ctx context.Context, nc *nats.Conn, subjects events.Subjects, dir string) (v Verdict, err error) {
-	s, err := store.Open(ctx, nc, store.Config{Subjects: subjects, ReadOnly: true})
+func Verify(ctx context.Context, nc *nats.Conn, subjects events.Subjects, domain, dir string) (v Verdict, err error) {
+	s, err := store.Open(ctx, nc, store.Config{Subjects: subjects, Domain: domain, ReadOnly: true})
 	if err != nil {
 		return v, err
 	}
@@ -89,12 +89,13 @@ func inspect(ctx context.Context, log *store.Log, x *index.Index) (*Inspection, 
 		return nil, err
 	}
 	in := &Inspection{Partition: log.Partition, Commits: s.Commits, Lost: slices.Clone(s.Lost), Accepted: s.Head.Lost, survey: s, firsts: s.Broken}
-	seen, err := witnessed(ctx, log, x)
+	at, err := witnessed(ctx, log, x)
 	if err != nil {
 		return nil, err
 	}
-	if seen > s.Last {
-		in.Lost = in.Lost.Add(store.Range{From: s.Last + 1, To: seen})
+	seen := at.Seq
+	if last := max(seen, at.Witnessed); last > s.Last {
+		in.Lost = in.Lost.Add(store.Range{From: s.Last + 1, To: last})
 	}
 	if in.Complete = len(in.Lost) == 0 || in.Lost[len(in.Lost)-1].To <= seen; !in.Complete {
 		maps.Copy(in.firsts, s.Unsure)
@@ -116,22 +117,25 @@ func inspect(ctx context.Context, log *store.Log, x *index.Index) (*Inspection, 
 	return in, nil
 }
 
-// witnessed returns how many of a log's commits the index has seen.
-func witnessed(ctx context.Context, log *store.Log, x *index.Index) (uint64, error) {
+// witnessed returns how much of a log the index has seen.
+func witnessed(ctx context.Context, log *store.Log, x *index.Index) (none index.Checkpoint, _ error) {
 	if x == nil {
-		return 0, nil
+		return none, nil
 	}
 	at, err := x.Checkpoint(log.Partition)
-	if err != nil || at.Log != log.ID {
-		return 0, err
+	switch {
+	case err != nil || at.Log != log.ID:
+		return none, err
+	case at.Seq == 0:
+		return at, nil
 	}
 	switch c, err := log.Get(ctx, at.Seq); {
-	case at.Seq == 0, err == nil && c.Sum != at.Sum:
-		return 0, nil
+	case err == nil && c.Sum != at.Sum:
+		return none, nil
 	case err != nil && !store.IsLost(err):
-		return 0, err
+		return none, err
 	}
-	return at.Seq, nil
+	return at, nil
 }
 
 // acceptDamage records in the log which commits and turns are lost, so that
@@ -139,6 +143,9 @@ func witnessed(ctx context.Context, log *store.Log, x *index.Index) (uint64, err
 func (r *runner) acceptDamage(ctx context.Context) error {
 	in, err := inspect(ctx, r.log, r.engine.index)
 	if err != nil || len(in.Lost) == 0 {
+		return err
+	}
+	if err := r.log.Resume(ctx); err != nil {
 		return err
 	}
 	c := &store.Commit{Seq: in.survey.Last, Time: r.engine.clock.now(), Horizon: in.survey.Head.Horizon}

@@ -26,8 +26,11 @@ func (p *Partition) checkpoint() index.Checkpoint {
 // and calls [Partition.Flushed] before it flushes again.
 func (p *Partition) Flush(ctx context.Context) (*index.Batch, error) {
 	b := &index.Batch{Partition: p.c.Log.Partition, Checkpoint: p.checkpoint(), Rows: make([]index.Row, 0, len(p.dirty))}
+	b.Tombstones, b.Forget = p.deletions.tombstones, p.deletions.forgotten > 0
+	// The commits that were dropped unseen may have held a forget.
+	b.Forget = b.Forget || p.indexed.Seq > 0 && p.indexed.Seq+1 < p.horizon.Floor && p.indexed.Floor < p.horizon.Floor
 	for _, t := range p.dirty {
-		if p.dropped(t) {
+		if t.dropped {
 			continue
 		}
 		if err := p.load(ctx, t); err != nil {
@@ -43,6 +46,7 @@ func (p *Partition) Flush(ctx context.Context) (*index.Batch, error) {
 		t.dirty, t.flushing = false, true
 	}
 	p.flushing, p.dirty, p.offered = p.dirty, nil, b.Checkpoint
+	p.deletions.offered = len(b.Tombstones)
 	return b, nil
 }
 
@@ -51,6 +55,7 @@ func (p *Partition) Flush(ctx context.Context) (*index.Batch, error) {
 func (p *Partition) Flushed(err error) {
 	if err == nil {
 		p.indexed = p.offered
+		p.deletions.indexed()
 	}
 	for _, t := range p.flushing {
 		if t.flushing = false; err != nil && !t.dirty {
@@ -65,7 +70,7 @@ func (p *Partition) Flushed(err error) {
 // rest puts a turn at the front of the cache, if nothing else keeps it in memory.
 func (p *Partition) rest(t *turn) {
 	p.uncache(t)
-	if !t.Live && !t.dirty && !t.flushing && !p.dropped(t) {
+	if !t.Live && !t.dirty && !t.flushing && !t.dropped {
 		t.cached, t.cachedSize = p.cache.PushFront(t), t.size
 		p.cacheSize += t.size
 	}

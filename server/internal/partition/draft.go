@@ -13,6 +13,9 @@ const (
 	// maxAddition is the room that is then left in a message. An entry's head is
 	// shorter than its lines, so it at most doubles them.
 	maxAddition = store.MaxMessage - 2*fullDraft
+	// maxDecided is less than that, so that whatever is decided here can be
+	// imported again, with the mark that an import adds.
+	maxDecided = events.MaxImportBytes - 16<<10
 )
 
 var errTooLarge = events.Errorf(events.ErrTooLarge, "the events and their decisions do not fit in one commit; send them in parts, "+
@@ -29,8 +32,8 @@ type draft struct {
 	imported int
 	waiters  []waiter
 
-	floor uint64
-	late  time.Duration
+	upkeep draftUpkeep
+	late   time.Duration
 	// err is a failure of the log, after which the draft cannot be committed.
 	err error
 }
@@ -40,6 +43,7 @@ type waiter struct {
 	done   func(Result, error)
 	result Result
 	err    error
+	upkeep bool
 }
 
 // mark is a length of the draft to go back to.
@@ -48,7 +52,9 @@ type mark struct{ entries, lines, records int }
 func (d *draft) mark() mark { return mark{len(d.entries), len(d.lines), len(d.records)} }
 
 // Full reports whether the draft should be committed before the next job or timer.
-func (p *Partition) Full() bool { return len(p.draft.lines) >= fullDraft || p.draft.err != nil }
+func (p *Partition) Full() bool {
+	return len(p.draft.lines) >= fullDraft || p.draft.err != nil || p.draft.upkeep.any()
+}
 
 // add makes an entry of records that t.state already holds.
 func (p *Partition) add(t *turn, records []events.Record, imported bool) (err error) {
@@ -72,8 +78,8 @@ func (p *Partition) add(t *turn, records []events.Record, imported bool) (err er
 // checkSize refuses what was added since a mark if it could sink the commit, and
 // with it the other jobs and timers. A request is bounded, but its decisions are
 // not: a close requeues every unconsumed input.
-func (d *draft) checkSize(m mark) error {
-	if len(d.lines)-m.lines > maxAddition/2 && !store.Fits(d.entries[m.entries:], maxAddition) {
+func (d *draft) checkSize(m mark, limit int) error {
+	if len(d.lines)-m.lines > limit/2 && !store.Fits(d.entries[m.entries:], limit) {
 		return errTooLarge
 	}
 	return nil
@@ -96,8 +102,12 @@ func (p *Partition) undo(m mark, others ...*turn) {
 	}
 }
 
-func (d *draft) answer() {
-	for _, w := range d.waiters {
+// answer tells the draft's jobs their results.
+func (p *Partition) answer() {
+	for _, w := range p.draft.waiters {
+		if w.upkeep {
+			w.result.End = Position{p.seq, p.horizon}
+		}
 		w.done(w.result, w.err)
 	}
 }

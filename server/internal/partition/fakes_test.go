@@ -29,7 +29,9 @@ func (d *dice) fault() bool        { return d.percent(d.faults) }
 // fakeStream is a stream that fails in each way that JetStream can.
 type fakeStream struct {
 	*dice
+	// messages keeps even the first purged of them, for the checks to read.
 	messages [][]byte
+	purged   uint64
 	shelf    *fakeShelf
 	// delayed holds appends that timed out and are still on their way.
 	delayed []store.Message
@@ -85,7 +87,7 @@ func (s *fakeStream) Get(_ context.Context, seq uint64) ([]byte, error) {
 	switch {
 	case s.fault():
 		return nil, errTimeout
-	case seq > uint64(len(s.messages)):
+	case seq > uint64(len(s.messages)) || seq <= s.purged:
 		return nil, store.ErrMissing
 	}
 	return s.messages[seq-1], nil
@@ -93,7 +95,7 @@ func (s *fakeStream) Get(_ context.Context, seq uint64) ([]byte, error) {
 
 func (s *fakeStream) Scan(_ context.Context, from uint64, limit int) (found []store.Message, _ error) {
 	// A replica may be behind, or pass over what it cannot read.
-	for seq := from; seq <= uint64(len(s.messages)) && len(found) < limit; seq++ {
+	for seq := max(from, s.purged+1); seq <= uint64(len(s.messages)) && len(found) < limit; seq++ {
 		if !s.fault() {
 			found = append(found, store.Message{Seq: seq, Data: s.messages[seq-1]})
 		}
@@ -108,7 +110,12 @@ func (s *fakeStream) Last(context.Context) (uint64, error) {
 	return uint64(len(s.messages)), nil
 }
 
-func (s *fakeStream) Purge(context.Context, uint64) error { return errors.ErrUnsupported }
+func (s *fakeStream) Purge(_ context.Context, floor uint64) error {
+	return s.shelf.request(func() error {
+		s.purged = max(s.purged, floor-1)
+		return nil
+	})
+}
 
 func (s *fakeStream) Restart(context.Context, uint64) error { return errors.ErrUnsupported }
 
@@ -116,12 +123,10 @@ func (s *fakeStream) Restart(context.Context, uint64) error { return errors.ErrU
 type fakeIndex struct {
 	*dice
 	at   index.Checkpoint
-	rows map[events.Key]*index.Stored
+	rows map[events.Key]index.Row
 }
 
-func newFakeIndex(d *dice) *fakeIndex {
-	return &fakeIndex{dice: d, rows: map[events.Key]*index.Stored{}}
-}
+func newFakeIndex(d *dice) *fakeIndex { return &fakeIndex{dice: d, rows: map[events.Key]index.Row{}} }
 
 func (x *fakeIndex) clone() *fakeIndex { return &fakeIndex{x.dice, x.at, maps.Clone(x.rows)} }
 
@@ -129,9 +134,13 @@ func (x *fakeIndex) write(b *index.Batch) error {
 	if x.fault() {
 		return errTimeout
 	}
+	deleted := store.Deleted{}.Add(b.Tombstones)
+	maps.DeleteFunc(x.rows, func(key events.Key, row index.Row) bool {
+		return row.ID.First() < b.Floor || deleted.Has(key, row.ID.First())
+	})
 	for _, row := range b.Rows {
 		row.Commits = slices.Clip(slices.Clone(row.Commits))
-		x.rows[row.Key] = &index.Stored{Ref: row.Ref, JSON: []byte(encode(row.View))}
+		x.rows[row.Key] = row
 	}
 	x.at = b.Checkpoint
 	return nil
@@ -148,21 +157,39 @@ func (x *fakeIndex) Find(key events.Key) (*index.Stored, error) {
 	if x.fault() {
 		return nil, errTimeout
 	}
-	return x.rows[key], nil
+	if row, ok := x.rows[key]; ok {
+		return &index.Stored{Ref: row.Ref}, nil
+	}
+	return nil, nil
 }
 
-func (x *fakeIndex) Live(context.Context, int) (refs []index.Ref, _ error) {
+func (x *fakeIndex) refs(keep func(index.Ref) bool) (refs []index.Ref) {
 	for _, row := range x.rows {
-		if row.Live {
+		if keep(row.Ref) {
 			refs = append(refs, row.Ref)
 		}
 	}
 	slices.SortFunc(refs, func(a, b index.Ref) int { return cmp.Compare(a.ID, b.ID) })
-	return refs, nil
+	return refs
 }
 
-func (x *fakeIndex) Expired(int, uint64, time.Time, int) (uint64, int, error) {
-	return 0, 0, errors.ErrUnsupported
+func (x *fakeIndex) Live(context.Context, int) ([]index.Ref, error) {
+	return x.refs(func(r index.Ref) bool { return r.Live }), nil
+}
+
+// Expired names every turn, since any may have changed by the time of the job.
+func (x *fakeIndex) Expired(context.Context, int, time.Time, int) (keys []events.Key, _ error) {
+	for _, ref := range x.refs(func(index.Ref) bool { return true }) {
+		keys = append(keys, ref.Key)
+	}
+	return keys, nil
+}
+
+func (x *fakeIndex) Oldest(context.Context, int) (uint64, error) {
+	if refs := x.refs(func(index.Ref) bool { return true }); len(refs) > 0 {
+		return refs[0].ID.First(), nil
+	}
+	return 0, nil
 }
 
 func encode(v any) string {

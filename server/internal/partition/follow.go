@@ -49,17 +49,20 @@ func Open(ctx context.Context, c Config) (*Partition, error) {
 // than the log holds is the only witness of a cut tail.
 func (p *Partition) checkIndex(ctx context.Context, head *store.Commit) error {
 	at := p.indexed
+	if seen := max(at.Seq, at.Witnessed); seen > head.Seq {
+		return damageError(fmt.Errorf("partition %d ends at commit %d but the index has seen commit %d, so its tail was cut or an older copy restored",
+			p.c.Log.Partition, head.Seq, seen))
+	}
 	if at.Seq < head.Floor {
 		return nil
-	}
-	if at.Seq > head.Seq {
-		return damageError(fmt.Errorf("partition %d ends at commit %d but the index has seen commit %d, so its tail was cut or an older copy restored",
-			p.c.Log.Partition, head.Seq, at.Seq))
 	}
 	switch c, err := p.c.Log.Get(ctx, at.Seq); {
 	case err == nil && c.Sum == at.Sum:
 		return nil
 	case store.IsLost(err) && !head.Lost.Contains(at.Seq):
+		if dropped, err := p.belowFloor(ctx, at.Seq); dropped || err != nil {
+			return err
+		}
 		return damageError(err)
 	case err != nil && !store.IsLost(err):
 		return err
@@ -67,6 +70,12 @@ func (p *Partition) checkIndex(ctx context.Context, head *store.Commit) error {
 	p.c.Logger.Warn("rebuilding the index, which does not match the log")
 	p.indexed = index.Checkpoint{}
 	return p.c.Index.Reset(p.c.Log.Partition)
+}
+
+// belowFloor reports whether retention has dropped a commit by now.
+func (p *Partition) belowFloor(ctx context.Context, seq uint64) (bool, error) {
+	head, _, err := p.c.Log.Head(ctx)
+	return err == nil && seq < head.Floor, err
 }
 
 // loadLive reads each commit that live turns need once, however many share it.
@@ -85,26 +94,54 @@ func (p *Partition) loadLive(ctx context.Context) error {
 	}
 	slices.Sort(seqs)
 	lost := map[uint64]error{}
+	// read counts the commits of each turn that have been folded.
+	read := make(map[*turn]int, len(p.turns))
 	for c, err := range p.c.Log.Fetch(ctx, slices.Compact(seqs)) {
 		if gone, ok := errors.AsType[*store.LostError](err); ok {
 			lost[gone.Seq] = err
 			continue
-		} else if err != nil {
-			return err
 		}
-		for i := range c.Entries {
-			if t := p.turns[c.Entries[i].Key]; t != nil && c.Entries[i].First == t.ID.First() {
-				p.fold(t, &c.Entries[i])
-			}
+		if err == nil {
+			err = p.foldLive(c, read)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	for _, ref := range refs {
-		if t := p.turns[ref.Key]; t != nil && !t.Damaged {
-			if i := slices.IndexFunc(t.Commits, func(seq uint64) bool { return lost[seq] != nil }); i >= 0 {
-				p.damage(t, lost[t.Commits[i]])
-			} else {
-				p.refresh(t)
+		t := p.turns[ref.Key]
+		if t == nil || t.Damaged {
+			continue
+		}
+		switch i := slices.IndexFunc(t.Commits, func(seq uint64) bool { return lost[seq] != nil }); {
+		case i >= 0:
+			p.damage(t, lost[t.Commits[i]])
+		case read[t] < len(t.Commits):
+			p.drop(t) // It has been erased, and its tombstone is still to come.
+		default:
+			p.refresh(t)
+		}
+	}
+	return nil
+}
+
+// foldLive gives each live turn its entries of a commit, if that is its next.
+func (p *Partition) foldLive(c *store.Commit, read map[*turn]int) error {
+	for i := range c.Entries {
+		e := &c.Entries[i]
+		t := p.turns[e.Key]
+		if t == nil {
+			continue
+		}
+		if n := read[t]; n < len(t.Commits) && t.Commits[n] == c.Seq {
+			read[t]++
+		}
+		if n := read[t]; n > 0 && t.Commits[n-1] == c.Seq {
+			records, err := decode(&p.decoder, e)
+			if err != nil {
+				return err
 			}
+			p.fold(t, e, records)
 		}
 	}
 	return nil
@@ -131,6 +168,9 @@ func (p *Partition) Follow(ctx context.Context) (atEnd bool, err error) {
 		if store.IsLost(err) {
 			return false, damageError(err)
 		}
+		if err == nil && c.Seq > p.seq+1 && !head.Lost.Contains(c.Seq-1) && c.Seq != head.Floor {
+			return false, nil // The floor has risen meanwhile, and the next call starts from it.
+		}
 		if err == nil {
 			err = p.apply(ctx, c)
 		}
@@ -146,30 +186,51 @@ func (p *Partition) Follow(ctx context.Context) (atEnd bool, err error) {
 
 // apply folds a commit, whole or not at all.
 func (p *Partition) apply(ctx context.Context, c *store.Commit) error {
-	// Entries are left over from a turn whose start retention has dropped.
-	kept := func(e *store.Entry) bool { return e.First >= p.horizon.Floor }
+	records := make([][]events.Record, len(c.Entries))
 	for i := range c.Entries {
-		if e := &c.Entries[i]; kept(e) {
-			t, err := p.find(e.Key)
-			if t != nil && !e.Damaged {
-				err = p.load(ctx, t)
-			}
-			if err != nil {
-				return err
-			}
+		e := &c.Entries[i]
+		if !e.Kept(p.horizon) {
+			continue
+		}
+		err := p.prepare(ctx, c, e)
+		if err == nil {
+			records[i], err = decode(&p.decoder, e)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	for i := range c.Entries {
-		if e := &c.Entries[i]; kept(e) {
+		if e := &c.Entries[i]; e.Kept(p.horizon) {
 			t := p.turns[e.Key]
 			if t == nil {
 				t = p.create(e.Key)
 			}
-			p.fold(t, e)
+			p.fold(t, e, records[i])
 			p.committed(t, c, i)
 		}
 	}
+	p.bury(c)
 	p.seq, p.sum = c.Seq, c.Sum
 	p.c.Sink.Folded(c)
 	return nil
+}
+
+// prepare brings the turn of an entry into memory, if it began earlier.
+func (p *Partition) prepare(ctx context.Context, c *store.Commit, e *store.Entry) error {
+	t, err := p.find(e.Key)
+	switch {
+	case err != nil || e.Damaged:
+		return err
+	case t != nil:
+		return p.load(ctx, t)
+	case e.First == c.Seq:
+		return nil
+	}
+	// Its start is gone. Unless retention has just taken it, the turn proves damaged.
+	dropped, err := p.belowFloor(ctx, e.First)
+	if dropped {
+		return ErrDeleted
+	}
+	return err
 }

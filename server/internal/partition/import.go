@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
-	"github.com/turnkeeper/turnkeeper/store"
 )
 
 // importHistory adds records that were decided elsewhere, whole or not at all.
@@ -32,7 +31,7 @@ func (p *Partition) importHistory(ctx context.Context, history []events.Record) 
 			return events.ImportAnswer{}, err
 		}
 	}
-	if err := p.draft.checkSize(mark); err != nil {
+	if err := p.draft.checkSize(mark, maxAddition); err != nil {
 		p.undo(mark)
 		return events.ImportAnswer{}, err
 	}
@@ -97,16 +96,15 @@ func (p *Partition) addHistory(t *turn, records []events.Record) error {
 // compare checks records against the stored ones at the same positions.
 func (p *Partition) compare(ctx context.Context, t *turn, records []events.Record) *events.Error {
 	first, position := records[0].Event.Position, 0
-	for e, err := range p.history(ctx, t) {
-		if store.IsLost(err) {
-			return Damaged(t.Key)
-		} else if err != nil {
-			return Unavailable(err)
-		}
+	history, err := p.history(ctx, t)
+	if err != nil {
+		return events.AsError(err)
+	}
+	for _, e := range history {
 		for stored, err := range e.Records(&p.decoder) {
 			switch {
 			case err != nil:
-				return Damaged(t.Key)
+				return Unavailable(err)
 			case stored.Event != nil && len(records) == 0:
 				return nil
 			case stored.Event != nil:
@@ -115,7 +113,7 @@ func (p *Partition) compare(ctx context.Context, t *turn, records []events.Recor
 			if position < first || isImportedMark(stored) {
 				continue
 			}
-			if len(records) == 0 || gist(stored) != gist(records[0]) {
+			if len(records) == 0 || fingerprint(stored) != fingerprint(records[0]) {
 				return conflict(t.Key, "is stored already, and differs at event %d", position)
 			}
 			records = records[1:]
@@ -127,9 +125,9 @@ func (p *Partition) compare(ctx context.Context, t *turn, records []events.Recor
 	return nil
 }
 
-// gist is the part of a record that two copies of one turn must agree on. It
+// fingerprint is the part of a record that two copies of one turn must agree on. It
 // leaves out what depends on when, or by which release, they were read.
-func gist(r events.Record) string {
+func fingerprint(r events.Record) string {
 	switch {
 	case r.Decision != nil:
 		return r.Decision.Code()

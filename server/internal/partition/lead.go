@@ -10,18 +10,35 @@ import (
 	"github.com/turnkeeper/turnkeeper/store"
 )
 
-// Job is one request: events to step, or history to import.
+// Job is one request: events to step, history to import, or upkeep.
 type Job struct {
 	Events  []events.Event  `json:"events,omitempty"`
 	History []events.Record `json:"history,omitempty"`
+	Upkeep  *Upkeep         `json:"upkeep,omitzero"`
 	// Done is called once, by [Partition.Commit]. Its error is an [*events.Error].
 	Done func(Result, error) `json:"-"`
+
+	loaded map[events.Key]*Loaded
+}
+
+// Session returns the session of a job's events or history.
+func (job *Job) Session() string {
+	switch {
+	case len(job.Events) > 0:
+		return job.Events[0].Session
+	case len(job.History) > 0:
+		return job.History[0].Key().Session
+	}
+	return ""
 }
 
 // Result is the answer to a [Job].
 type Result struct {
 	Answer   events.Answer       `json:"answer,omitzero"`
 	Imported events.ImportAnswer `json:"imported,omitzero"`
+	// Deleted and End answer upkeep.
+	Deleted int      `json:"deleted,omitzero"`
+	End     Position `json:"end,omitzero"`
 }
 
 // Lead starts taking jobs. Call it when [Partition.Follow] has reached the end
@@ -50,14 +67,20 @@ func (p *Partition) StepDown() {
 	p.leading, p.timers, p.losses = false, nil, nil
 }
 
-// Do adds a job to the draft. One that is refused leaves nothing in it.
+// Do adds a job to the draft, which must not be full. One that is refused leaves
+// nothing in it.
 func (p *Partition) Do(ctx context.Context, now time.Time, job Job) {
-	w := waiter{done: job.Done}
-	if job.History != nil {
+	w := waiter{done: job.Done, upkeep: job.Upkeep != nil}
+	p.loaded = job.loaded
+	switch {
+	case job.Upkeep != nil:
+		w.result.Deleted, w.err = p.upkeep(job.Upkeep)
+	case job.History != nil:
 		w.result.Imported, w.err = p.importHistory(ctx, job.History)
-	} else {
+	default:
 		w.result.Answer, w.err = p.submit(ctx, now, job.Events)
 	}
+	p.loaded = nil
 	p.draft.waiters = append(p.draft.waiters, w)
 }
 
@@ -67,11 +90,12 @@ func (p *Partition) Commit(ctx context.Context, now time.Time) error {
 	d := &p.draft
 	defer p.evict()
 	defer d.reset()
-	if len(d.entries) == 0 && d.floor == 0 && d.err == nil && !p.unsure && (!p.c.Shared || len(d.waiters) == 0) {
-		d.answer()
+	if len(d.entries) == 0 && !d.upkeep.any() && d.err == nil && !p.unsure && (!p.c.Shared || len(d.waiters) == 0) {
+		p.answer()
 		return nil
 	}
-	c := &store.Commit{Seq: p.seq + 1, Time: now, Horizon: raised(p.horizon, d.floor), Entries: d.entries}
+	c := &store.Commit{Seq: p.seq + 1, Time: now, Horizon: p.horizon, Entries: d.entries}
+	d.upkeep.addTo(c)
 	for _, t := range d.turns {
 		if d.err == nil {
 			d.err = p.load(ctx, t)
@@ -88,12 +112,13 @@ func (p *Partition) Commit(ctx context.Context, now time.Time) error {
 	for i, t := range d.turns {
 		p.committed(t, c, i)
 	}
+	p.bury(c)
 	p.setHorizon(c.Horizon)
 	p.c.Sink.Folded(c)
 	p.c.Sink.Committed(Report{
 		Seq: c.Seq, Requests: len(d.waiters), Bytes: c.Size, Records: d.records, Imported: d.imported, TimerLate: d.late,
 	})
-	d.answer()
+	p.answer()
 	p.publish()
 	return nil
 }

@@ -40,7 +40,6 @@ type Index interface {
 	Reset(partition int) error
 	Find(events.Key) (*index.Stored, error)
 	Live(ctx context.Context, partition int) ([]index.Ref, error)
-	Expired(partition int, floor uint64, cutoff time.Time, limit int) (keep uint64, expired int, err error)
 }
 
 // Sink is told what this partition commits. What it is given is valid only
@@ -75,7 +74,6 @@ type Partition struct {
 	seq     uint64
 	sum     uint32
 	horizon store.Horizon
-	purged  uint64
 
 	// turns holds every turn that is live or that the index has yet to hold, so
 	// a turn that is in neither place does not exist.
@@ -86,6 +84,7 @@ type Partition struct {
 
 	dirty, flushing  []*turn
 	indexed, offered index.Checkpoint
+	deletions        deletions
 
 	leading bool
 	// unsure is true from a failed append until one succeeds.
@@ -96,6 +95,8 @@ type Partition struct {
 	workers map[string]int
 	losses  []loss
 
+	// loaded is what the job in hand has read ahead.
+	loaded  map[events.Key]*Loaded
 	decoder events.Decoder
 }
 
@@ -111,31 +112,37 @@ func (p *Partition) Live() int { return p.live }
 // Leading reports whether the partition takes jobs.
 func (p *Partition) Leading() bool { return p.leading }
 
-// Read returns where a turn is in the log and, if view is true, its state.
-func (p *Partition) Read(ctx context.Context, key events.Key, view bool) (row index.Row, err error) {
+// Reading is what a partition knows of a turn without reading the log.
+type Reading struct {
+	index.Ref
+	// Turn is set if it was asked for and is in memory. Otherwise Stored is set if
+	// the index is up to date with the turn. With neither, [View] gives it.
+	Turn   *events.Turn
+	Stored *index.Stored
+}
+
+// Read returns where a turn is in the log and, if view is true, what is known of its state.
+func (p *Partition) Read(key events.Key, view bool) (r Reading, err error) {
 	if t := p.turns[key]; t != nil && (t.state != nil || t.Damaged || t.dirty || t.flushing) {
-		if err = p.load(ctx, t); err == nil && view && !t.Damaged {
-			row.View = t.state.View()
+		if r.Ref = t.Ref; view && t.state != nil {
+			r.Turn = new(t.state.View())
 		}
-		row.Ref = t.Ref
-	} else {
-		var stored *index.Stored
-		if stored, err = p.lookUp(key); err == nil && stored == nil {
-			return row, events.Errorf(events.ErrNotFound, "there is no turn %q in session %q", key.Turn, key.Session)
-		}
-		if err == nil {
-			if row.Ref = stored.Ref; view && !row.Damaged {
-				row.View, err = stored.View()
-			}
-		}
+	} else if r.Stored, err = p.lookUp(key); r.Stored != nil {
+		r.Ref = r.Stored.Ref
 	}
 	switch {
 	case err != nil:
-		return row, Unavailable(err)
-	case row.Damaged:
-		return row, Damaged(key)
+		return r, Unavailable(err)
+	case r.Damaged:
+		return r, Damaged(key)
+	case len(r.Commits) == 0:
+		return r, notFound(key)
 	}
-	return row, nil
+	return r, nil
+}
+
+func notFound(key events.Key) *events.Error {
+	return events.Errorf(events.ErrNotFound, "there is no turn %q in session %q", key.Turn, key.Session)
 }
 
 // Unavailable is the answer when the log or the index fails.

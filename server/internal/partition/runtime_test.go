@@ -49,7 +49,7 @@ func (s *sim) startTurn() {
 	s.spawn(key, script...)
 	for i := range s.IntN(4) {
 		id := fmt.Sprint(pick(s, "good", "good", "failing"), i)
-		s.spawn(key, []events.Event{{Type: events.SendStarted, Send: id, Final: new(true), Text: "Reply " + id}})
+		s.spawn(key, []events.Event{{Type: events.SendStarted, Send: id, Final: new(true), Text: "Done."}})
 	}
 }
 
@@ -83,10 +83,13 @@ type request struct {
 	started bool
 }
 
-// hear takes an answer. Every answer is checked, also one that the worker never gets.
-func (s *sim) hear(r request, answer events.Answer, err error) {
+// takeAnswer checks every answer, also one that the worker never gets.
+func (s *sim) takeAnswer(r request, answer events.Answer, err error) {
 	sent, told := r.script[r.number], s.told[r.key]
 	switch {
+	case s.deleted(r.key):
+		r.sent = len(r.script) // Its id may have begun another turn, which only has to end.
+		return
 	case errors.Is(err, events.ErrUnknownTurn) && r.started:
 		s.fail(errLost, "turn %v is unknown after its start was acknowledged", r.key)
 	case err != nil && !errors.Is(err, events.ErrUnknownTurn) && !errors.Is(err, events.ErrUnavailable):

@@ -57,6 +57,10 @@ func TestSimulationFailsIfAnswersComeBeforeTheCommit(t *testing.T) {
 	wantFound(t, errLost, func(s *fakeStream) { s.answersEarly = true })
 }
 
+func TestSimulationFailsWithoutTheArchivesFence(t *testing.T) {
+	wantFound(t, errLost, func(s *fakeStream) { s.shelf.unfenced = true })
+}
+
 func wantFound(t *testing.T, want error, sabotage func(*fakeStream)) {
 	for seed := range uint64(2000) {
 		s := newSim(seed)
@@ -83,6 +87,18 @@ type sim struct {
 	workers  []*worker
 	inFlight []request
 	err      error
+	// steps counts those that are left.
+	steps int
+
+	// deletes is true if turns are forgotten and expire.
+	deletes   bool
+	forgotten map[events.Key]bool
+	// pausable is true while a keeper runs, and no partition is in the midst of a call.
+	pausable bool
+	// commits holds the stream's messages, decoded, and graves their tombstones.
+	commits []*store.Commit
+	graves  store.Deleted
+	decoder events.Decoder
 }
 
 // node is one instance. Its partition is nil after a crash.
@@ -92,8 +108,12 @@ type node struct {
 	// synced is the index as a power cut would leave it.
 	index, synced *fakeIndex
 	batch         *index.Batch
-	drafting      bool
-	skew          time.Duration
+	// keeping is the keeper while that is in the midst of a task.
+	keeper, keeping *partition.Keeper
+	// loading holds jobs whose turns were read some steps ago.
+	loading  []partition.Job
+	drafting bool
+	skew     time.Duration
 }
 
 func newSim(seed uint64) *sim {
@@ -101,8 +121,10 @@ func newSim(seed uint64) *sim {
 	d.faults = 1 + d.IntN(12)
 	s := &sim{
 		dice: d, ctx: context.Background(), now: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC),
-		stream: &fakeStream{dice: d, shelf: &fakeShelf{dice: d}}, told: map[events.Key]*witness{},
+		stream: &fakeStream{dice: d, shelf: &fakeShelf{dice: d, volumes: map[store.VolumeID]*fakeVolume{}}},
+		told:   map[events.Key]*witness{}, steps: 700, deletes: d.percent(60), forgotten: map[events.Key]bool{}, graves: store.Deleted{},
 	}
+	s.stream.shelf.pause = s.pause
 	for range 1 + d.IntN(3) {
 		s.nodes = append(s.nodes, &node{sim: s, index: newFakeIndex(d), synced: newFakeIndex(d)})
 	}
@@ -116,7 +138,7 @@ func (s *sim) fail(kind error, format string, args ...any) {
 }
 
 func (s *sim) run() error {
-	for step := 0; step < 600 && s.err == nil; step++ {
+	for s.steps > 0 && s.err == nil {
 		s.step()
 	}
 	if s.err == nil {
@@ -129,6 +151,7 @@ func (s *sim) run() error {
 }
 
 func (s *sim) step() {
+	s.steps--
 	s.now = s.now.Add(time.Duration(s.IntN(200)) * time.Millisecond)
 	switch n, roll := pick(s, s.nodes...), s.IntN(100); {
 	case roll < 3 && len(s.keys) < 10 || len(s.keys) == 0:
@@ -159,7 +182,7 @@ func (s *sim) send(w *worker) {
 func (n *node) clock() time.Time { return n.now.Add(n.skew) }
 
 func (n *node) crash() {
-	n.p, n.batch, n.drafting = nil, nil, false
+	n.p, n.batch, n.loading, n.drafting = nil, nil, nil, false
 	switch n.IntN(4) {
 	case 0:
 		n.index = n.synced.clone()
@@ -169,12 +192,15 @@ func (n *node) crash() {
 }
 
 func (n *node) open() {
+	log := store.NewLog("sim", 0, n.stream, n.stream.shelf)
+	log.Sizes = store.Sizes{Block: 3000, Volume: 2000, Step: 10_000}
 	p, err := partition.Open(n.ctx, partition.Config{
-		Log: store.NewLog("sim", 0, n.stream, n.stream.shelf), Index: n.index, Sink: n, Policies: settlement.DefaultPolicies(),
+		Log: log, Index: n.index, Sink: n, Policies: settlement.DefaultPolicies(),
 		Logger: zap.NewNop(), Shared: len(n.nodes) > 1, Cached: n.IntN(3),
 	})
 	if n.check(err); err == nil {
 		n.p = p
+		n.keeper = n.newKeeper(log)
 	}
 }
 
@@ -188,6 +214,8 @@ func (n *node) step() {
 	switch roll := n.IntN(100); {
 	case n.p == nil:
 		n.open()
+	case n.p.Leading() && n.percent(12):
+		n.keep()
 	case n.drafting && roll < 60:
 		n.commit()
 	case n.p.Leading() && (n.drafting || roll < 65):
@@ -201,23 +229,34 @@ func (n *node) step() {
 	case roll < 90:
 		n.flush()
 	default:
-		key := pick(n.sim, n.keys...)
-		n.compare(n.recover(n.p.Seq(), key)[key])
+		// A node learns of an erasure before it reaches the tombstone.
+		if key := pick(n.sim, n.keys...); !n.deleted(key) {
+			n.compare(n.recover(n.p.Seq(), key)[key])
+		}
 	}
 }
 
 // deliver hands over requests in any order. Some stay on their way, to arrive again.
 func (n *node) deliver() {
+	for len(n.loading) > 0 && n.percent(50) {
+		n.p.Do(n.ctx, n.clock(), n.loading[0])
+		n.loading = n.loading[1:]
+	}
 	for range min(len(n.inFlight), 1+n.IntN(3)) {
 		i := n.IntN(len(n.inFlight))
 		r := n.inFlight[i]
 		if !n.fault() {
 			n.inFlight = slices.Delete(n.inFlight, i, i+1)
 		}
-		n.p.Do(n.ctx, n.clock(), partition.Job{
+		job := partition.Job{
 			Events: slices.Clone(r.script[r.number]),
-			Done:   func(result partition.Result, err error) { n.hear(r, result.Answer, err) },
-		})
+			Done:   func(result partition.Result, err error) { n.takeAnswer(r, result.Answer, err) },
+		}
+		if refs := n.p.Needs(&job); len(refs) == 0 || n.faults == 0 {
+			n.p.Do(n.ctx, n.clock(), job)
+		} else if job.Load(n.ctx, n.keeper.Log.Fetch, refs) == nil {
+			n.loading = append(n.loading, job)
+		}
 	}
 }
 
@@ -276,7 +315,9 @@ func (s *sim) heal() {
 		return
 	}
 	n.p.StepDown()
-	n.follow(true)
+	for i := 0; i < 10 && !n.follow(true); i++ {
+		continue
+	}
 	for round := 0; s.err == nil; round++ {
 		for _, w := range s.workers {
 			s.send(w)
@@ -287,6 +328,7 @@ func (s *sim) heal() {
 			s.fail(errStuck, "%d requests and %d live turns remain", len(s.inFlight), n.p.Live())
 			return
 		case len(s.inFlight) == 0 && !timers:
+			n.finishErasing()
 			return
 		case len(s.inFlight) == 0:
 			s.now = due.Add(-n.skew)

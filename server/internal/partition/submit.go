@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"strconv"
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/settlement"
+	"github.com/turnkeeper/turnkeeper/store"
 )
 
 // submit steps a request into the draft, whole or not at all.
@@ -27,7 +29,7 @@ func (p *Partition) submit(ctx context.Context, now time.Time, request []events.
 				return err
 			}
 		}
-		if err := p.draft.checkSize(mark); err != nil {
+		if err := p.draft.checkSize(mark, maxDecided); err != nil {
 			return err
 		}
 		for run := range runs(request) {
@@ -67,6 +69,7 @@ func runs(request []events.Event) iter.Seq[[]events.Event] {
 func (p *Partition) step(t *turn, run []events.Event, now time.Time) (err error) {
 	d := &p.draft
 	start := len(d.records)
+	t.state.Salt = p.salt(t)
 	for i := range run {
 		run[i].At = now
 		if d.records, err = settlement.Step(t.state, &run[i], p.c.Policies, d.records); err != nil {
@@ -77,6 +80,19 @@ func (p *Partition) step(t *turn, run []events.Event, now time.Time) (err error)
 		return nil
 	}
 	return p.add(t, d.records[start:], false)
+}
+
+// salt tells a turn's decision ids from those of a deleted turn of the same name,
+// which a runtime may remember and would drop as repeats.
+func (p *Partition) salt(t *turn) string {
+	if p.horizon.Deleted == 0 && p.horizon.Floor <= 1 {
+		return ""
+	}
+	first := p.seq + 1
+	if len(t.Commits) > 0 {
+		first = t.Commits[0]
+	}
+	return "\x00" + strconv.FormatUint(first, 10)
 }
 
 // check loads a request's turns and finds any reason to refuse it.
@@ -123,7 +139,8 @@ func (p *Partition) check(ctx context.Context, request []events.Event) error {
 func (p *Partition) open(ctx context.Context, key events.Key) (*turn, *events.Error) {
 	t, err := p.find(key)
 	if t != nil && t.state == nil {
-		if err = p.load(ctx, t); err != nil {
+		// One turn that this release cannot read need not stop the others.
+		if err = p.load(ctx, t); err != nil && !errors.Is(err, store.ErrVersion) {
 			p.draft.err = err
 		} else if t.cached != nil {
 			p.rest(t)

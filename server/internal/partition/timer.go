@@ -56,7 +56,7 @@ func (p *Partition) tick(t *turn, now time.Time) error {
 		return errors.New("a tick fired no timer")
 	}
 	p.draft.late = max(p.draft.late, now.Sub(t.due()))
-	return p.draft.checkSize(before)
+	return p.draft.checkSize(before, maxDecided)
 }
 
 // schedule puts a turn in its place among the timers, which only a leader keeps.

@@ -2,9 +2,7 @@ package partition
 
 import (
 	"container/list"
-	"context"
 	"fmt"
-	"iter"
 	"time"
 
 	"go.uber.org/zap"
@@ -36,8 +34,10 @@ type turn struct {
 	// dirty is true if no batch has the turn as it is, and flushing while the
 	// index is writing one that has it.
 	dirty, flushing bool
-	cached          *list.Element
-	cachedSize      int
+	// dropped is true once the turn has been deleted.
+	dropped    bool
+	cached     *list.Element
+	cachedSize int
 }
 
 // find returns a turn, perhaps without its state, or nil if there is none.
@@ -50,18 +50,19 @@ func (p *Partition) find(key events.Key) (*turn, error) {
 		return nil, err
 	}
 	t := &turn{Ref: stored.Ref}
+	t.Live = false // A live turn is out of memory only if it has been erased.
 	p.turns[key] = t
 	p.rest(t)
 	return t, nil
 }
 
-// lookUp asks the index, which may still hold a turn that retention has dropped.
+// lookUp asks the index, which may still hold a turn that has been deleted.
 func (p *Partition) lookUp(key events.Key) (*index.Stored, error) {
 	stored, err := p.c.Index.Find(key)
 	if err != nil {
 		return nil, fmt.Errorf("look up a turn: %w", err)
 	}
-	if stored == nil || stored.ID.First() < p.horizon.Floor {
+	if stored == nil || stored.ID.First() < p.horizon.Floor || p.deletions.set.Has(key, stored.ID.First()) {
 		return nil, nil
 	}
 	return stored, nil
@@ -72,78 +73,6 @@ func (p *Partition) create(key events.Key) *turn {
 	t := &turn{Ref: index.Ref{Key: key}, state: projector.New(key)}
 	p.turns[key] = t
 	return t
-}
-
-// load gives a turn its state, unless it is damaged or proves to be.
-func (p *Partition) load(ctx context.Context, t *turn) error {
-	if t.state != nil || t.Damaged {
-		return nil
-	}
-	t.state, t.size = projector.New(t.Key), 0
-	for e, err := range p.history(ctx, t) {
-		switch {
-		case store.IsLost(err):
-			p.damage(t, err)
-		case err != nil:
-			t.state = nil
-			return err
-		default:
-			p.fold(t, e)
-		}
-		if t.Damaged {
-			break
-		}
-	}
-	return nil
-}
-
-// history yields a turn's entries: the committed ones, then those in the draft.
-func (p *Partition) history(ctx context.Context, t *turn) iter.Seq2[*store.Entry, error] {
-	return func(yield func(*store.Entry, error) bool) {
-		visit := func(entries []store.Entry) bool {
-			for i := range entries {
-				if entries[i].Key == t.Key && !yield(&entries[i], nil) {
-					return false
-				}
-			}
-			return true
-		}
-		for c, err := range p.c.Log.Fetch(ctx, t.Commits) {
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			if !visit(c.Entries) {
-				return
-			}
-		}
-		visit(p.draft.entries)
-	}
-}
-
-// fold applies a logged entry. A turn that it does not fit has lost something.
-func (p *Partition) fold(t *turn, e *store.Entry) {
-	if t.Damaged {
-		return
-	}
-	t.size += len(e.Lines)
-	err := guard(func() error {
-		if e.Damaged {
-			return events.ErrDamaged
-		}
-		for r, err := range e.Records(&p.decoder) {
-			if err == nil {
-				err = t.state.Apply(r)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		p.damage(t, err)
-	}
 }
 
 // guard turns a panic in the rules into an error, so that it stops one turn only.

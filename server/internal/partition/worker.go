@@ -41,7 +41,7 @@ func (p *Partition) fireLosses(ctx context.Context, now time.Time) {
 	for len(p.losses) > 0 && !p.Full() {
 		t, worker := p.losses[0].turn, p.losses[0].worker
 		p.losses = p.losses[1:]
-		if p.dropped(t) || p.turns[t.Key] != t {
+		if t.dropped || p.turns[t.Key] != t {
 			continue
 		}
 		if p.draft.err = p.load(ctx, t); p.draft.err != nil || t.Damaged {
@@ -54,7 +54,7 @@ func (p *Partition) fireLosses(ctx context.Context, now time.Time) {
 				return nil
 			}
 			lost := events.Event{Type: events.WorkerLost, Session: t.Key.Session, Turn: t.Key.Turn, Worker: worker}
-			return cmp.Or(p.step(t, []events.Event{lost}, now), p.draft.checkSize(mark))
+			return cmp.Or(p.step(t, []events.Event{lost}, now), p.draft.checkSize(mark, maxDecided))
 		})
 		if err != nil {
 			p.logTurn("turn cannot be told that its worker is lost", t, err)
