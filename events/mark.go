@@ -70,6 +70,7 @@ const (
 	TimerDecisionLapsed   Timer = "decision_lapsed"
 	TimerRestart          Timer = "restart"
 	TimerPartOverdue      Timer = "part_overdue"
+	TimerSettleOverdue    Timer = "settle_overdue"
 	TimerStatus           Timer = "status"
 )
 
@@ -79,6 +80,6 @@ func (Timer) Values() []Timer {
 		TimerSendOverdue, TimerTurnExpired, TimerStopOverdue, TimerWaitExpired, TimerToolOverdue,
 		TimerEndOverdue, TimerStall, TimerIdle, TimerReconcileOverdue, TimerDecisionIgnored,
 		TimerRecoveryStale, TimerRetryOverdue, TimerYieldExpired, TimerNeverStarted, TimerCancelLapsed,
-		TimerDecisionLapsed, TimerRestart, TimerPartOverdue, TimerStatus,
+		TimerDecisionLapsed, TimerRestart, TimerPartOverdue, TimerSettleOverdue, TimerStatus,
 	}
 }

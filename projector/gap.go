@@ -77,12 +77,15 @@ func (t *Turn) Resendable() bool {
 	return gap.Resendable()
 }
 
-// RefusedAnswer returns the runtime's own send of the answer if the user cannot
-// get all of that, and the model has not been asked for another since.
+// RefusedAnswer returns a send of the answer if the user cannot get all of that,
+// and the model has had no chance to write another.
 func (t *Turn) RefusedAnswer() *Send {
 	gap, found := t.Missing()
 	s := cmp.Or(gap.Failed, gap.Announcer)
-	if !found || gap.Resendable() || !s.Own() || t.finishingOld() || t.Latest != nil && t.Latest.Start > s.Start {
+	if !found || gap.Resendable() || t.finishingOld() || t.Latest != nil && t.Latest.Start > s.End {
+		return nil
+	}
+	if !s.Own() && (s.Attempt.Running() || s.End < s.Attempt.End) {
 		return nil
 	}
 	return s

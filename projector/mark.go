@@ -84,7 +84,8 @@ func (t *Turn) applyTimer(m *events.Mark) error {
 	case events.TimerYieldExpired:
 		t.endWaits(events.Kind("").Values()...)
 	case events.TimerTurnExpired, events.TimerStopOverdue, events.TimerRestart, events.TimerWaitExpired, events.TimerToolOverdue,
-		events.TimerEndOverdue, events.TimerIdle, events.TimerReconcileOverdue, events.TimerRecoveryStale, events.TimerNeverStarted:
+		events.TimerEndOverdue, events.TimerIdle, events.TimerReconcileOverdue, events.TimerRecoveryStale, events.TimerNeverStarted,
+		events.TimerSettleOverdue:
 	default:
 		return errors.New("there is no such timer")
 	}

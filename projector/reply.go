@@ -237,7 +237,7 @@ func (t *Turn) reviewReply() {
 func (t *Turn) setReply(r *Reply) {
 	t.Reply, t.Unsent = r, 0
 	if r.Own() && r.source == 0 { // The runtime wrote it, so no response shows what it knew.
-		t.work.noteSeen(r.written)
+		t.noteSeen(r.written)
 	}
 	if len(t.delivery.parts) > 1 {
 		t.delivery.inParts = r.Send

@@ -54,7 +54,7 @@ func (t *Turn) mentionResponse(a *Attempt, id string) *Response {
 		a.responses.add(id, r)
 		a.Response = r
 		if !a.Refused {
-			t.work.noteSeen(t.position)
+			t.noteSeen(t.position)
 		}
 	}
 	return r

@@ -99,10 +99,16 @@ func (t *Turn) noteCutShort(a *Attempt) {
 }
 
 // noteSeen forgets the ended work, if whatever was written at a position could know of all of it.
-func (w *work) noteSeen(position int) {
-	if position > w.lastEnded {
-		w.ended, w.asked = nil, 0
+// Work that ends during a report is still granted its own.
+func (t *Turn) noteSeen(position int) {
+	w := &t.work
+	if position <= w.lastEnded {
+		return
 	}
+	if t.Reporting {
+		w.askForReports()
+	}
+	w.ended, w.asked = nil, 0
 }
 
 func (w *work) askForReports() {

@@ -61,6 +61,7 @@ var timers = []timer{
 	{events.TimerRecoveryStale, events.PhaseRecovering, whileIgnored, abandonRecovery},
 	{events.TimerRetryOverdue, events.PhaseRetrying, toAct, nil},
 	{events.TimerYieldExpired, events.PhaseYielded, forWaits, nil},
+	{events.TimerSettleOverdue, events.PhaseSettling, toAct, nil},
 	{events.TimerNeverStarted, "", beforeFirstAttempt, neverStarted},
 	{events.TimerStatus, "", sinceLastWord, askForStatus},
 	{events.TimerCancelLapsed, events.PhaseClosed, cancelPending, nil},
