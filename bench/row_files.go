@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -43,14 +44,48 @@ func (b *bench) replay(ctx context.Context, what, file string, turns int) (line,
 	return againstJQ("replay --json of "+what, ours, jq).atLeast(2.5), err
 }
 
-func (b *bench) auditRow(ctx context.Context) ([]line, error) {
+// auditInput is a format as people have it: a folder of sessions, or one capture.
+type auditInput struct {
+	name, pattern, except string
+	joined                bool
+}
+
+var auditInputs = []auditInput{
+	{name: "Codex rollouts", pattern: "codex-rollouts/*.jsonl"},
+	{name: "a Codex trace", pattern: "codex-traces/*.jsonl", joined: true},
+	{name: "Agent SDK sessions", pattern: "agent-sdk/*.jsonl", except: "--stream"},
+	{name: "Agent SDK stream-json", pattern: "agent-sdk/*--stream.jsonl", joined: true},
+	{name: "OpenClaw transcripts", pattern: "openclaw/*/transcript.jsonl"},
+	{name: "our own events", pattern: "scenarios/*.jsonl", joined: true},
+}
+
+func (b *bench) auditRow(ctx context.Context) (lines []line, err error) {
+	for _, input := range auditInputs {
+		more, err := b.audit(ctx, input)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", input.name, err)
+		}
+		lines = append(lines, more...)
+	}
+	return lines, nil
+}
+
+func (b *bench) audit(ctx context.Context, input auditInput) ([]line, error) {
+	all, err := b.fixtures(input.pattern, input.except)
+	if err != nil {
+		return nil, err
+	}
 	dir, err := b.folder()
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	size := b.count(1e9)
-	files, err := writeRollouts(dir, filepath.Join(b.repo, "testdata", "codex-rollouts"), size)
+	size, files := b.count(1e9), []string{filepath.Join(dir, "all.jsonl")}
+	if input.joined {
+		err = all.writeJoined(files[0], size)
+	} else {
+		files, err = all.writeFolder(dir, size)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -59,9 +94,9 @@ func (b *bench) auditRow(ctx context.Context) ([]line, error) {
 		return nil, err
 	}
 	if ours.lines == 0 {
-		return nil, fmt.Errorf("audit found none of the faults in %d rollouts", len(files))
+		return nil, errors.New("audit found none of the faults")
 	}
-	work := "audit of " + humanize.Bytes(uint64(size)) + " in " + number(len(files)) + " rollouts"
+	work := "audit of " + humanize.Bytes(uint64(size)) + " of " + input.name
 	jq, err := timeJQ(ctx, files...)
 	return []line{againstJQ(work, ours, jq).atLeast(1), memoryUnder(work+": peak memory", ours.memory, 200)}, err
 }

@@ -23,13 +23,13 @@ func TestEverySenderPlaysTheSameValidTurn(t *testing.T) {
 	}
 }
 
-func TestCopiesOfARolloutShareNoIDAndKeepTheirOwnEqual(t *testing.T) {
+func TestCopiesOfAFixtureShareNoIDAndKeepTheirOwnEqual(t *testing.T) {
 	const a, b = "01a2d76f-16a1-78d1-b7c7-f46c5f9614e9", "01a2d76f-16a1-78d1-b7c7-f46c5f9614ea"
-	r := rollout{text: []byte(a + " " + b + " msg_" + a)}
+	r := fixture{text: []byte(a + " " + b + " msg_" + a)}
 	r.ids = uuidForm.FindAllIndex(r.text, -1)
 	seen := map[string]int{}
-	for n := range uint32(3) {
-		for _, id := range uuidForm.FindAll(r.withFreshIDs(n), -1) {
+	for n := range 3 {
+		for _, id := range uuidForm.FindAll(fixtures{r}.copy(n), -1) {
 			seen[string(id)]++
 		}
 	}

@@ -80,10 +80,18 @@ func (r *Replayer) hold(t *Result, e *events.Event) *events.Event {
 	} else {
 		kept = new(events.Event)
 	}
-	*kept, kept.Meta = *e, kept.Meta[:0]
-	kept.Meta = append(kept.Meta, e.Meta...)
-	t.held = append(t.held, kept)
+	t.held = append(t.held, copyEvent(kept, e))
 	return kept
+}
+
+// copyEvent makes to a copy of e that shares nothing with the reader's buffers.
+func copyEvent(to, e *events.Event) *events.Event {
+	meta := to.Meta[:0]
+	*to = *e
+	if e.Meta != nil {
+		to.Meta = append(meta, e.Meta...)
+	}
+	return to
 }
 
 // commit makes the steps so far final.

@@ -41,13 +41,7 @@ func (o ReadOptions) forFile(borrow bool) logfile.Options {
 // appearance. After an error it also returns the turns as far as they were read.
 func Files(paths []string, o Options) ([]*Result, error) {
 	r := New(o)
-	var err error
-	for _, path := range paths {
-		if err == nil {
-			err = r.AddAll(logfile.Read(path, o.Read.forFile(o.NoLog)))
-		}
-	}
-	return r.resultsAfter(err)
+	return r.resultsAfter(r.AddAll(logfile.ReadAll(paths, o.Read.forFile(o.NoLog))))
 }
 
 // Events replays events, which it checks as the service does and leaves

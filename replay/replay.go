@@ -25,6 +25,8 @@ type Options struct {
 	// Once tells [Summarize] that its records cannot be read twice, as those of a
 	// pipe cannot. It then keeps every turn in memory.
 	Once bool
+	// Cores is how many turns [Summarize] may decide at once. It defaults to 1.
+	Cores int
 	// Logged, if set, is shown whole steps of one turn once they are decided for
 	// good. It must not keep the slice.
 	Logged func(steps []events.Record)

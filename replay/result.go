@@ -21,6 +21,8 @@ type Result struct {
 	// AsRecorded is true if such a turn was replayed under its recorded policy.
 	AsRecorded bool
 
+	// index is the turn's place in its shard, under [Summarize].
+	index    int
 	state    *projector.Turn
 	recorded *events.Policy
 	// held are copies of the first events, while they may have to be stepped again.

@@ -8,122 +8,88 @@ import (
 	"github.com/turnkeeper/turnkeeper/events"
 )
 
-// A turn is put away once this many later ones have begun. One that is still
-// open then waits until this many more are in the same case.
-const (
-	recentTurns = 1024
-	openTurns   = 4096
-)
-
 // Summarize replays a log of any size, and returns what summary makes of each
 // turn, in order of first appearance. After an error it also returns the turns as
-// far as they were read.
+// far as they were read. With several Cores, summary is called from as many
+// goroutines. The options' Logged is not called.
 //
 // It keeps only a few thousand turns in memory. If a record comes for a turn that
 // it has put away, it ranges over records a second time for such turns alone, and
 // calls summary for them again. Records must therefore give the same twice, unless
-// the options say Once. Their Logged is not called.
+// the options say Once.
 func Summarize[T any](records iter.Seq2[events.Record, error], o Options, summary func(*Result) T) ([]T, error) {
-	o.Logged = nil
-	s := summarizer[T]{summary: summary, keep: o.Keep, seed: maphash.MakeSeed(), places: map[uint64]int32{}, late: map[events.Key]bool{}}
-	o.Keep = s.admits
-	s.replayer = New(o)
-	var err error
+	s := summarizer[T]{seed: maphash.MakeSeed(), places: map[uint64]int32{}}
+	keep := o.Keep
+	o.Keep, o.Logged, o.Cores = nil, nil, max(1, o.Cores)
+	for range o.Cores {
+		s.shards = append(s.shards, newShard(o, summary))
+	}
+	err := s.pass(records, keep)
+
+	late := map[events.Key]bool{}
+	for _, shard := range s.shards {
+		for key := range shard.late {
+			late[key] = true
+		}
+		shard.prepareForLate()
+	}
+	if len(late) > 0 {
+		err = cmp.Or(err, s.pass(records, func(key events.Key) bool { return late[key] }))
+	}
+
+	summaries := make([]T, 0, len(s.places))
+	for place := range len(s.places) {
+		shard, index := s.shards[place%len(s.shards)], place/len(s.shards)
+		if index < len(shard.filled) && shard.filled[index] {
+			summaries = append(summaries, shard.summaries[index])
+		}
+	}
+	return summaries, err
+}
+
+// summarizer numbers the turns as they appear, and deals them out to shards.
+type summarizer[T any] struct {
+	shards []*shard[T]
+	// places finds a turn's number by the hash of its key, which is far smaller.
+	seed   maphash.Seed
+	places map[uint64]int32
+}
+
+// pass gives the shards the records of the turns to keep, and waits for them.
+func (s *summarizer[T]) pass(records iter.Seq2[events.Record, error], keep func(events.Key) bool) (err error) {
+	var last events.Key
+	place := -1 // of the last key, if it is kept
 	for record, readErr := range records {
-		if err = readErr; err == nil {
-			err = s.replayer.Add(record)
+		if readErr != nil {
+			err = readErr
+			break
 		}
-		if err == nil && !o.Once && len(s.replayer.results) > recentTurns {
-			err = s.retireOldest()
+		if key := record.Key(); key != last || place < 0 {
+			last, place = key, -1
+			if keep != nil && !keep(key) {
+				continue
+			}
+			place = s.placeOf(key)
 		}
-		if err != nil {
+		if !s.shards[place%len(s.shards)].give(record, place/len(s.shards)) {
 			break
 		}
 	}
-	for _, t := range append(s.open, s.replayer.results...) {
-		err = cmp.Or(err, s.putAway(t))
+	for _, shard := range s.shards {
+		shard.send()
 	}
-	if len(s.late) > 0 {
-		o.Keep = func(key events.Key) bool { return s.late[key] }
-		s.replayer = New(o)
-		err = cmp.Or(err, s.replayer.AddAll(records))
-		for _, t := range s.replayer.results {
-			err = cmp.Or(err, s.putAway(t))
-		}
-	}
-	return s.collect(), err
-}
-
-type summarizer[T any] struct {
-	replayer *Replayer
-	summary  func(*Result) T
-	keep     func(events.Key) bool
-
-	// places finds a turn's summary by the hash of its key.
-	seed      maphash.Seed
-	places    map[uint64]int32
-	summaries []T
-	// filled is false at the place of a turn that has had no event.
-	filled []bool
-
-	open []*Result
-	late map[events.Key]bool
-}
-
-// admits gives a new turn its place, and notes a turn that was put away too soon.
-func (s *summarizer[T]) admits(key events.Key) bool {
-	if s.keep != nil && !s.keep(key) {
-		return false
-	}
-	hash := maphash.Comparable(s.seed, key)
-	if _, seen := s.places[hash]; seen {
-		s.late[key] = true
-		return false
-	}
-	var none T
-	s.places[hash] = int32(len(s.summaries))
-	s.summaries, s.filled = append(s.summaries, none), append(s.filled, false)
-	return true
-}
-
-func (s *summarizer[T]) retireOldest() error {
-	t := shift(&s.replayer.results)
-	if t.state.Len() == 0 || t.state.Live() {
-		s.open = append(s.open, t)
-		if len(s.open) <= openTurns {
-			return nil
-		}
-		t = shift(&s.open)
-	}
-	return s.putAway(t)
-}
-
-func shift(queue *[]*Result) *Result {
-	first := (*queue)[0]
-	(*queue)[0] = nil
-	*queue = (*queue)[1:]
-	return first
-}
-
-func (s *summarizer[T]) putAway(t *Result) error {
-	err := inTurn(t.Key, s.replayer.finish(t))
-	delete(s.replayer.byKey, t.Key)
-	if s.replayer.last == t {
-		s.replayer.last = nil
-	}
-	if t.state.Len() > 0 {
-		place := s.places[maphash.Comparable(s.seed, t.Key)]
-		s.summaries[place], s.filled[place] = s.summary(t), true
+	for _, shard := range s.shards {
+		err = cmp.Or(shard.finish(), err) // A shard's error lies earlier in the log.
 	}
 	return err
 }
 
-func (s *summarizer[T]) collect() []T {
-	kept := s.summaries[:0]
-	for i, filled := range s.filled {
-		if filled {
-			kept = append(kept, s.summaries[i])
-		}
+func (s *summarizer[T]) placeOf(key events.Key) int {
+	hash := maphash.Comparable(s.seed, key)
+	place, seen := s.places[hash]
+	if !seen {
+		place = int32(len(s.places))
+		s.places[hash] = place
 	}
-	return kept
+	return int(place)
 }

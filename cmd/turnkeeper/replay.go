@@ -1,7 +1,7 @@
 package main
 
 import (
-	"bytes"
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -11,9 +11,9 @@ import (
 	"slices"
 
 	"github.com/urfave/cli/v3"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/logfile"
 	"github.com/turnkeeper/turnkeeper/internal/view/terminal"
 	"github.com/turnkeeper/turnkeeper/replay"
 )
@@ -56,79 +56,85 @@ func runReplay(ctx context.Context, cmd *cli.Command) error {
 	if cmd.IsSet("until") && until < 1 {
 		return errors.New("--until: events count from 1")
 	}
-	options.NoLog = cmd.Bool("json") && until == 0 && !cmd.Bool("web")
 	if session != "" || turn != "" {
 		options.Keep = func(k events.Key) bool {
 			return (session == "" || k.Session == session) && (turn == "" || k.Turn == turn)
 		}
 	}
+	paths := cmd.Args().Slice()
+	options.NoLog = cmd.Bool("json") && until == 0 && !cmd.Bool("web")
+	options.Once = !options.NoLog || slices.ContainsFunc(paths, func(path string) bool { return !logfile.CanReread(path) })
+	options.Cores, read.Borrow = runtime.GOMAXPROCS(0), options.NoLog
 
-	// Any turn may get a late event, so all are kept, and collecting finds little.
-	debug.SetGCPercent(400)
-	options.Read = replay.ReadOptions{
-		Format: string(read.Format), Mode: read.Mode, Chat: read.Chat,
-		MessageTool: read.MessageTool, Housekeeping: read.Housekeeping, Warn: read.Warn,
-	}
-	turns, err := replay.Files(cmd.Args().Slice(), options)
+	// Any turn may get a late event, so nothing is printed before the end. Most of
+	// what is live by then is that output, which costs the collector nothing.
+	debug.SetGCPercent(200)
+	turns, err := replay.Summarize(logfile.ReadAll(paths, read), options, replayedAs(cmd.Bool("json"), !options.NoLog, until))
 	if err != nil {
 		return err
 	}
 	if len(turns) == 0 && options.Keep != nil {
 		return errors.New("no turn matches --turn and --session; leave them out to see every turn")
 	}
-	drifted := reportDrift(cmd, turns)
-	for i := 0; until > 0 && i < len(turns); i++ {
-		if turns[i], err = turns[i].Until(until); err != nil {
-			return err
-		}
-	}
+	return showReplayed(ctx, cmd, turns)
+}
 
+// replayed is what is kept of a turn until it is shown.
+type replayed struct {
+	line   []byte         // if it is to be printed as JSON
+	result *replay.Result // if its log is needed
+	drift  *replay.Difference
+	// asRecorded is true for an export's turn under its own policy.
+	asRecorded bool
+	err        error
+}
+
+func replayedAs(json, withLog bool, until int) func(*replay.Result) *replayed {
+	return func(result *replay.Result) *replayed {
+		r := &replayed{drift: result.Drift(), asRecorded: result.AsRecorded}
+		if until > 0 {
+			result, r.err = result.Until(until)
+		}
+		if json && r.err == nil {
+			r.line, r.err = events.Marshal(new(result.View()))
+		}
+		if withLog {
+			r.result = result
+		}
+		return r
+	}
+}
+
+func showReplayed(ctx context.Context, cmd *cli.Command, turns []*replayed) (err error) {
+	drifted, results := false, make([]*replay.Result, len(turns))
+	for i, t := range turns {
+		if t.err != nil {
+			return t.err
+		}
+		if d := t.drift; d != nil {
+			drifted = drifted || t.asRecorded
+			warn(cmd, fmt.Sprintf("turn %q of session %q differs from its record at decision %d: recorded %s, replayed %s",
+				d.Turn, d.Session, d.Number, replay.Describe(d.Was), replay.Describe(d.Would)))
+		}
+		results[i] = t.result
+	}
 	if cmd.Bool("json") {
-		err = printViews(cmd.Writer, turns)
+		out := bufio.NewWriterSize(cmd.Writer, 64<<10)
+		for _, t := range turns {
+			_, _ = out.Write(t.line) // Flush reports it.
+			_ = out.WriteByte('\n')
+		}
+		err = out.Flush()
 	} else if !cmd.Bool("web") {
-		err = printTimelines(cmd.Writer, turns)
+		err = printTimelines(cmd.Writer, results)
 	}
 	if err == nil && cmd.Bool("web") {
-		err = serveTurns(ctx, cmd, turns)
+		err = serveTurns(ctx, cmd, results)
 	}
 	if err == nil && drifted {
 		return exitCode(exitFound)
 	}
 	return err
-}
-
-// reportDrift names each exported turn that replays otherwise than it was
-// recorded, and reports whether any did so under its own policy.
-func reportDrift(cmd *cli.Command, turns []*replay.Result) (drifted bool) {
-	for _, t := range turns {
-		if d := t.Drift(); d != nil {
-			drifted = drifted || t.AsRecorded
-			warn(cmd, fmt.Sprintf("turn %q of session %q differs from its record at decision %d: recorded %s, replayed %s",
-				d.Turn, d.Session, d.Number, replay.Describe(d.Was), replay.Describe(d.Would)))
-		}
-	}
-	return drifted
-}
-
-// printViews encodes on every core, a few hundred turns at a time.
-func printViews(w io.Writer, turns []*replay.Result) error {
-	const share = 256
-	parts := make([]bytes.Buffer, runtime.GOMAXPROCS(0))
-	for round := range slices.Chunk(turns, share*len(parts)) {
-		var encoders errgroup.Group
-		for i, some := range slices.Collect(slices.Chunk(round, share)) {
-			encoders.Go(func() error { return printJSONLines(&parts[i], replay.Views(some)) })
-		}
-		if err := encoders.Wait(); err != nil {
-			return err
-		}
-		for i := range parts {
-			if _, err := parts[i].WriteTo(w); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 func printTimelines(w io.Writer, turns []*replay.Result) error {

@@ -6,10 +6,8 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"math"
 	"slices"
 	"time"
-	"unique"
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/logfile"
@@ -35,94 +33,36 @@ type Report struct {
 	spool    *spool
 }
 
-// account is what one file says of a turn. There is one in memory for every turn,
-// so it is small, and a healthy turn has no details.
-type account struct {
-	id                   identity
-	updated              int64
-	runtime              unique.Handle[string]
-	calls, input, output uint32
-	events               uint32
-	caveats              uint8
-	open, running        bool
-	unsure               bool
-	*details
-}
-
-type details struct {
-	wasted      events.Cost
-	faults      []events.Fault
-	cause       unique.Handle[string]
-	description span
-	// replayed has the turn's log, unless the options said NoLog.
-	replayed *replay.Result
-}
-
 // Run audits every log under the input's paths. A file that cannot be read is no
 // error: the report names it.
 func Run(in Input, o Options) (*Report, error) {
-	report := &Report{spool: new(spool)}
-	accounts, coverage := scan(in, func(path string, read logfile.Options) ([]*account, error) {
+	ledger := &ledger{options: o, indexes: map[verdict]uint32{}, results: map[*account]*replay.Result{}}
+	accounts, coverage := scan(in, func(path string, read logfile.Options, cores int) ([]*account, error) {
 		options := o.Replay
-		read.Borrow, options.Once = options.NoLog, !logfile.CanReread(path)
+		read.Borrow, options.Once, options.Cores = options.NoLog, !logfile.CanReread(path), cores
 		found, err := replay.Summarize(logfile.Read(path, read), options, func(r *replay.Result) *account {
-			return report.account(path, r, &o)
+			return ledger.account(path, r)
 		})
 		// A turn that was open at a bad line may have ended well after it.
 		return slices.DeleteFunc(found, func(a *account) bool { return a == nil || a.open && err != nil }), err
 	})
+	report := &Report{Coverage: coverage, spool: &ledger.spool}
 	if err := report.spool.err; err != nil {
 		return nil, errors.Join(err, report.Close())
 	}
-	report.Coverage = coverage
+	turns := make([]int, len(ledger.verdicts))
 	for _, a := range distinct(accounts, func(a *account) identity { return a.id }, (*account).better) {
-		report.add(a)
-		if a.details != nil && len(a.faults) > 0 {
+		turns[a.verdict]++
+		report.Spent, report.Wasted = report.Spent.Add(a.spent.cost()), report.Wasted.Add(a.wasted.cost())
+		if ledger.verdicts[a.verdict].faults != "" {
 			report.listed = append(report.listed, a)
 		}
-		if !o.Replay.NoLog {
-			report.replayed = append(report.replayed, a.replayed)
+		if result := ledger.results[a]; result != nil {
+			report.replayed = append(report.replayed, result)
 		}
 	}
+	report.count(ledger.verdicts, turns)
 	return report, nil
-}
-
-// account returns nil for a turn that is too old.
-func (r *Report) account(path string, result *replay.Result, o *Options) *account {
-	v := result.View()
-	if !v.Updated.IsZero() && v.Updated.Before(o.Since) {
-		return nil
-	}
-	narrow := func(n int) uint32 { return uint32(min(int64(n), math.MaxUint32)) }
-	a := &account{
-		id: identify(&v), updated: v.Updated.UnixMicro(), runtime: unique.Make(v.Runtime),
-		calls: narrow(v.Spent.Calls), input: narrow(v.Spent.InputTokens), output: narrow(v.Spent.OutputTokens),
-		events: narrow(v.Events), caveats: uint8(len(v.Caveats)), open: v.Open(), running: v.Working(),
-		unsure: len(v.Faults) == 0 && slices.Contains(v.Uncertain, events.FindingStaleProgress),
-	}
-	if len(v.Faults) > 0 || v.Wasted.Calls > 0 || !o.Replay.NoLog {
-		a.details = &details{wasted: v.Wasted, faults: v.Faults}
-	}
-	if len(v.Faults) > 0 {
-		a.cause, a.description = unique.Make(generalCause(v.Cause)), r.spool.add(o.Describe(path, new(v)))
-	}
-	if !o.Replay.NoLog {
-		a.replayed = result
-	}
-	return a
-}
-
-// better prefers the later account if either stops in the middle of an attempt.
-// Otherwise it prefers the one that had to assume less, then the fuller one.
-func (a *account) better(b *account) bool {
-	switch {
-	case (a.running || b.running) && a.updated != b.updated:
-		return a.updated > b.updated
-	case a.caveats != b.caveats:
-		return a.caveats < b.caveats
-	default:
-		return a.events > b.events
-	}
 }
 
 // KeepLatest leaves only the n latest turns listed, the latest last.

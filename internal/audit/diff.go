@@ -33,7 +33,7 @@ type comparison struct {
 // Compare replays every log twice. An exported turn is compared with its
 // recorded policy, and any other turn with base.
 func Compare(in Input, base, other *settlement.Policies) Diff {
-	comparisons, coverage := scan(in, func(path string, read logfile.Options) ([]comparison, error) {
+	comparisons, coverage := scan(in, func(path string, read logfile.Options, _ int) ([]comparison, error) {
 		was, would, err := replayTwice(path, read, base, other)
 		if err != nil {
 			return nil, err

@@ -32,8 +32,9 @@ type Coverage struct {
 }
 
 // scan reads each log by itself, on every core, and returns what read made of
-// them in order of their paths. Whatever read returns beside an error is kept.
-func scan[T any](in Input, read func(path string, o logfile.Options) ([]T, error)) ([]T, Coverage) {
+// them in order of their paths. Read is told its share of the cores. Whatever
+// read returns beside an error is kept.
+func scan[T any](in Input, read func(path string, o logfile.Options, cores int) ([]T, error)) ([]T, Coverage) {
 	found, unreadable := logfile.Find(in.Paths)
 	files := slices.DeleteFunc(found, func(f logfile.File) bool { return f.UnchangedSince(in.ChangedSince) })
 	coverage := Coverage{Older: len(found) - len(files), Unreadable: unreadable}
@@ -55,7 +56,7 @@ func scan[T any](in Input, read func(path string, o logfile.Options) ([]T, error
 			r, o, left := &results[i], in.Read, f.Size
 			o.Warn = func(message string) { r.warnings = append(r.warnings, message) }
 			o.Progress = func(bytes int) { progress.advance(&left, int64(bytes)) }
-			r.items, r.err = read(f.Path, o)
+			r.items, r.err = read(f.Path, o, max(1, runtime.GOMAXPROCS(0)/len(files)))
 			progress.advance(&left, left)
 			return nil
 		})

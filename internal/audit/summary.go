@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/turnkeeper/turnkeeper/events"
 )
@@ -33,30 +34,29 @@ type Cause struct {
 	Turns int
 }
 
-func (s *Summary) add(a *account) {
-	if s.Runtimes == nil {
-		s.Faults, s.Runtimes, s.causes = map[events.Fault]int{}, map[string]Count{}, map[Cause]int{}
-	}
-	runtime := a.runtime.Value()
-	count := s.Runtimes[runtime]
-	s.Turns++
-	count.Turns++
-	s.Spent = s.Spent.Add(events.Cost{Calls: int(a.calls), Usage: events.Usage{InputTokens: int(a.input), OutputTokens: int(a.output)}})
-	if a.unsure {
-		s.Unsure++
-	}
-	if a.details != nil {
-		s.Wasted = s.Wasted.Add(a.wasted)
-		for _, f := range a.faults {
-			s.Faults[f]++
+// count takes the number of turns that have each verdict.
+func (s *Summary) count(verdicts []verdict, turns []int) {
+	s.Faults, s.Runtimes, s.causes = map[events.Fault]int{}, map[string]Count{}, map[Cause]int{}
+	for i, v := range verdicts {
+		n, count := turns[i], s.Runtimes[v.runtime]
+		if n == 0 {
+			continue
 		}
-		if len(a.faults) > 0 {
-			s.Faulty++
-			count.Faulty++
-			s.causes[Cause{Runtime: runtime, Fault: a.faults[0], Sentence: a.cause.Value()}]++
+		s.Turns += n
+		count.Turns += n
+		faults := strings.Fields(v.faults)
+		for _, f := range faults {
+			s.Faults[events.Fault(f)] += n
 		}
+		if len(faults) > 0 {
+			s.Faulty += n
+			count.Faulty += n
+			s.causes[Cause{Runtime: v.runtime, Fault: events.Fault(faults[0]), Sentence: generalCause(v.cause)}] += n
+		} else if v.unsure {
+			s.Unsure += n
+		}
+		s.Runtimes[v.runtime] = count
 	}
-	s.Runtimes[runtime] = count
 }
 
 // Causes lists the causes, the most common first.

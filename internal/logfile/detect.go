@@ -151,6 +151,8 @@ func (h *head) findReader(format Format) (*reader, error) {
 		return forced, nil
 	case responses && h.namedAsLog():
 		return nil, fmt.Errorf("%w: its format is none that Turnkeeper knows", source.ErrNoTurn)
+	case errors.Is(first, errEndOfHead) && h.namedAsLog():
+		return nil, errors.New("line 1: not JSON; only gzip and Zstandard are decompressed")
 	case errors.Is(first, errEndOfHead):
 		return nil, first
 	case h.namedAsLog() && !errors.Is(first, events.ErrInvalidEvent):

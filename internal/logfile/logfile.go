@@ -68,6 +68,23 @@ func Read(path string, o Options) iter.Seq2[events.Record, error] {
 	}
 }
 
+// ReadAll is [Read] for several files that are one log.
+func ReadAll(paths []string, o Options) iter.Seq2[events.Record, error] {
+	files := make([]records, len(paths))
+	for i, path := range paths {
+		files[i] = Read(path, o)
+	}
+	return func(yield func(events.Record, error) bool) {
+		for _, file := range files {
+			for r, err := range file {
+				if !yield(r, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
 // CanReread reports whether a path gives the same records a second time, as a
 // pipe does not.
 func CanReread(path string) bool {

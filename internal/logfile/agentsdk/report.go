@@ -180,6 +180,8 @@ func (w *writer) response(s *response) {
 	}
 	if len(s.calls) > 0 {
 		end.Stop, end.Calls = events.StopToolUse, new(len(s.calls))
+	} else if end.Stop == events.StopToolUse {
+		end.Calls = new(0) // The provider ran its tools, or their rows are yet to be written.
 	}
 	w.emit(end)
 	for _, c := range s.calls {

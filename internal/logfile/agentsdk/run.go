@@ -41,7 +41,7 @@ const (
 	unended     ending = iota
 	completed          // the model had no more to do
 	interrupted        // a person or the host stopped it
-	halted             // a hook stopped it after a tool
+	halted             // the SDK stopped it after a tool, as a hook can ask
 	failed
 )
 
@@ -209,7 +209,7 @@ func (r *run) conclude(movedOn bool) {
 	case last != nil && !r.requested && !r.next.nudged && last.isAnswer(movedOn):
 		r.ending = completed
 	case !movedOn:
-	case r.interactive && (last == nil || last.awaitsUser()) || last != nil && last.wasRejected():
+	case !r.owed, r.child, r.interactive && (last == nil || last.awaitsUser()), last != nil && last.wasRejected():
 		r.ending = interrupted
 	default:
 		r.ending, r.failure = failed, "the session went on to another prompt before this one was answered"
