@@ -1,8 +1,8 @@
 // Measures what this client adds to a send: node bench/send.ts NATS_URL [SECONDS]
 // It stores its turns in the service, so give it one with a scratch data folder.
 //
-// It times a bot's message tool from the call until the chat's `post` begins. In turn with that it times the same claim
-// as a bare NATS request, which is the service's share. The difference between the medians is the client's.
+// It times a bot's message tool with a chat that takes no time, so the figure includes the claim's trip to the
+// service's disk. In turn with that it times the same claim as a bare NATS request, which is the service's share.
 
 import { randomUUID } from "node:crypto";
 
@@ -19,21 +19,20 @@ if (!url || !(Number(seconds) > 0)) {
 const text = "Started the run, I will report back.";
 const throughBot: number[] = [];
 const bare: number[] = [];
-let postedAt = 0;
 
 const nats = await connect({ servers: url });
 const bot = new Bot({
   runtime: "bench",
   nats: { servers: url },
   claimTimeoutMs: 60_000,
-  chat: { limit: 4096, post: () => ((postedAt = performance.now()), "1") },
+  chat: { limit: 4096, post: () => "1" },
   agent: async (run) => {
     await run.next();
     run.responded({ calls: 1 });
     await bot.client.flush();
     const start = performance.now();
     if ((await run.send(text, true)) !== "sent") throw new Error("the send was refused");
-    throughBot.push(postedAt - start);
+    throughBot.push(performance.now() - start);
   },
   onError: (error) => {
     console.error(error);
@@ -70,4 +69,7 @@ for (const start = performance.now(); performance.now() - start < Number(seconds
 await Promise.all([bot.close(), nats.close()]);
 
 const [whole = 0, service = 0] = [throughBot, bare].map((ms) => 1000 * (ms.sort((a, b) => a - b)[ms.length >> 1] ?? 0));
-console.log(`${whole.toFixed(0)} µs a send, ${service.toFixed(0)} µs a bare claim (medians of ${bare.length})`);
+const turns = throughBot.length + bare.length;
+console.log(
+  `${whole.toFixed(0)} microseconds at the median (${turns} turns); a bare claim takes ${service.toFixed(0)}`,
+);

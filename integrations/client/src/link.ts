@@ -28,7 +28,6 @@ export class Link {
   #fault: string | undefined;
   #epoch = shared();
   /** True from a failure to reach the service until its next answer. */
-  #unanswered = false;
   #outageReported = false;
 
   constructor(options: NodeConnectionOptions, onError: (error: Error) => void) {
@@ -45,13 +44,8 @@ export class Link {
     return this.#closing.signal;
   }
 
-  /** Whether there is no connection, or the service has failed to answer and not answered since. */
-  get outage(): boolean {
-    return this.#fault !== undefined || this.#unanswered;
-  }
-
-  noteOutage(): void {
-    this.#unanswered = true;
+  get down(): boolean {
+    return this.#fault !== undefined;
   }
 
   get maxRequest(): number {
@@ -78,8 +72,7 @@ export class Link {
   async request<T>(subject: string, body: Uint8Array, timeout: number): Promise<T> {
     if (!this.#connection) await this.#firstDial.promise;
     this.closed.throwIfAborted();
-    if (!this.#connection || this.#fault !== undefined)
-      throw unavailable(`no connection to NATS: ${this.#fault ?? "closed"}`);
+    if (!this.#connection || this.down) throw new UnreachableError(`no connection to NATS: ${this.#fault ?? "closed"}`);
     if (body.length > this.maxRequest) {
       const message = `the request has ${body.length} bytes; the limit is ${this.maxRequest}`;
       throw new TurnkeeperError({ code: "too_large", message });
@@ -90,8 +83,8 @@ export class Link {
     } catch (error) {
       this.closed.throwIfAborted();
       throw error instanceof RequestError && error.isNoResponders()
-        ? unavailable(`no Turnkeeper service listens on ${subject}`)
-        : unavailable(`no answer on ${subject}: ${asError(error).message}`);
+        ? new UnreachableError(`no Turnkeeper service listens on ${subject}`)
+        : new UnreachableError(`no answer on ${subject}: ${asError(error).message}`);
     }
     const failure = reply.headers?.get("Nats-Service-Error");
     if (failure) throw refusal(reply, failure);
@@ -105,11 +98,10 @@ export class Link {
       const changed = this.changed;
       try {
         const result = await until(attempt(), signal);
-        this.#unanswered = this.#outageReported = false;
+        this.#outageReported = false;
         return result;
       } catch (error) {
         if (!(error instanceof TurnkeeperError && error.retryable)) throw error;
-        if (error.code === "unavailable") this.noteOutage();
         if (error.code === "unavailable" && !this.#outageReported) {
           this.#outageReported = true;
           this.#onError(new Error(`${error.message}; trying again`, { cause: error }));
@@ -159,8 +151,6 @@ export class Link {
 
   #change(fault: string | undefined): void {
     this.#fault = fault;
-    // A new connection deserves a new try.
-    this.#unanswered = false;
     this.#firstDial.resolve(undefined);
     if (this.closed.aborted) return;
     const ended = this.#epoch;
@@ -169,8 +159,11 @@ export class Link {
   }
 }
 
-function unavailable(message: string): TurnkeeperError {
-  return new TurnkeeperError({ code: "unavailable", message });
+/** A request that got no answer at all. An `unavailable` from the service itself may concern only one partition. */
+export class UnreachableError extends TurnkeeperError {
+  constructor(message: string) {
+    super({ code: "unavailable", message });
+  }
 }
 
 function refusal(reply: Msg, header: string): TurnkeeperError {

@@ -1,5 +1,5 @@
 import { asError, BufferFullError, ClosedError, DroppedError, TurnkeeperError } from "./errors.ts";
-import { SUBMIT_TIMEOUT_MS, type Link } from "./link.ts";
+import { SUBMIT_TIMEOUT_MS, UnreachableError, type Link } from "./link.ts";
 import { recent } from "./recent.ts";
 import type { Subjects } from "./subjects.ts";
 import { keyOf } from "./text.ts";
@@ -28,7 +28,11 @@ export class Queues {
   /** Unanswered events, those in flight first. A session is here only while it has some. */
   readonly #sessions = new Map<string, Item[]>();
   readonly #shed = recent();
+  /** The sessions for which somebody has waited in vain, until their next answer. */
+  readonly #late = new Set<string>();
   #buffered = 0;
+  #answers = 0;
+  #outage = false;
 
   constructor(options: QueueOptions) {
     this.#options = options;
@@ -36,6 +40,27 @@ export class Queues {
 
   get size(): number {
     return [...this.#sessions.values()].reduce((sum, items) => sum + items.length, 0);
+  }
+
+  /** Whether the service takes no events. Submits are tried until they are answered, so its end is always seen. */
+  get outage(): boolean {
+    return this.#outage || this.#options.link.down;
+  }
+
+  /** Counts the requests that have been answered. */
+  get answers(): number {
+    return this.#answers;
+  }
+
+  isLate(session: string): boolean {
+    return this.#late.has(session);
+  }
+
+  /** Notes a wait that timed out. If no other session was answered since it began, the whole service is late. */
+  waitedInVain(session: string, answersBefore: number): void {
+    if (!this.#sessions.has(session)) return;
+    this.#late.add(session);
+    if (this.#answers === answersBefore) this.#outage = true;
   }
 
   /** Whether the event's turn was dropped whole at its start. */
@@ -102,8 +127,7 @@ export class Queues {
   }
 
   async #drain(session: string, items: Item[]): Promise<void> {
-    const { link, subjects, onDecisions } = this.#options;
-    const subject = subjects.submit(session);
+    const { link, onDecisions } = this.#options;
     let most = Infinity;
     while (items.length > 0) {
       let sent = 0;
@@ -111,7 +135,7 @@ export class Queues {
         const answer = await link.persist(() => {
           const lines = batch(items, most, link.maxRequest);
           sent = lines.length;
-          return link.request<Answer>(subject, Buffer.from(lines.join("")), SUBMIT_TIMEOUT_MS);
+          return this.#request(session, Buffer.from(lines.join("")));
         });
         // Decisions first: whoever waits must find a released attempt stopped.
         onDecisions(answer.decisions);
@@ -127,6 +151,25 @@ export class Queues {
       }
     }
     this.#sessions.delete(session);
+  }
+
+  async #request(session: string, body: Buffer): Promise<Answer> {
+    const { link, subjects } = this.#options;
+    try {
+      const answer = await link.request<Answer>(subjects.submit(session), body, SUBMIT_TIMEOUT_MS);
+      this.#answered(session);
+      return answer;
+    } catch (error) {
+      if (error instanceof UnreachableError) this.#outage = true;
+      else if (!(error instanceof TurnkeeperError && error.retryable)) this.#answered(session);
+      throw error;
+    }
+  }
+
+  #answered(session: string): void {
+    this.#answers++;
+    this.#outage = false;
+    this.#late.delete(session);
   }
 
   #finish(items: Item[], result: Answer | Error): void {

@@ -76,7 +76,7 @@ export abstract class Writer extends Reader {
    * an outage but is none, and another worker may have taken over meanwhile: after one, claims wait again.
    */
   get offline(): boolean {
-    return this.link.outage && !this.heartbeat.wokeWithin(this.#claimTimeoutMs);
+    return this.queues.outage && !this.#justWoke;
   }
 
   /** Queues events and returns at once. One that is dropped goes to `onError`, and the rest are sent. */
@@ -110,7 +110,7 @@ export abstract class Writer extends Reader {
    * in a known outage, it is granted, so Turnkeeper never causes silence. It never rejects. Report the end afterwards.
    */
   async claim(event: Claim, signal?: AbortSignal): Promise<Verdict> {
-    const fate = await this.#briefly(this.#pushAndTell(event), signal);
+    const fate = await this.#briefly(event.session, this.#pushAndTell(event), signal);
     return !fate || fate instanceof DroppedError ? { granted: true, unjudged: true } : verdictOn(event, fate);
   }
 
@@ -130,7 +130,7 @@ export abstract class Writer extends Reader {
   /** Waits, as long as a claim does, for the answers to a session's events so far. It says whether they came. */
   async catchUp(session: string, signal?: AbortSignal): Promise<boolean> {
     const answered = this.queues.flush(session).then(() => true);
-    return (await this.#briefly(answered, signal)) ?? false;
+    return (await this.#briefly(session, answered, signal)) ?? false;
   }
 
   /** Waits until every event reported before the call is stored or dropped. */
@@ -147,18 +147,23 @@ export abstract class Writer extends Reader {
     return this.queues.push(named);
   }
 
-  /** Waits for an answer until the connection is lost or the claim timeout passes, which makes an outage known. */
-  async #briefly<T>(answer: Promise<T>, signal: AbortSignal | undefined): Promise<T | undefined> {
+  /** Waits for an answer until the claim timeout, or until it is known that none is coming. */
+  async #briefly<T>(session: string, answer: Promise<T>, signal: AbortSignal | undefined): Promise<T | undefined> {
     const deadline = performance.now() + this.#claimTimeoutMs;
-    while (!this.offline) {
+    const { answers } = this.queues;
+    while (this.#justWoke || !(this.queues.outage || this.queues.isLate(session))) {
       const { changed } = this.link;
       const result = await within(Math.max(deadline - performance.now(), 0), answer, signal, changed);
       if (result !== undefined || signal?.aborted || this.link.closed.aborted) return result;
       if (changed.aborted) continue;
-      this.link.noteOutage();
+      this.queues.waitedInVain(session, answers);
       break;
     }
     return undefined;
+  }
+
+  get #justWoke(): boolean {
+    return this.heartbeat.wokeWithin(this.#claimTimeoutMs);
   }
 
   /** A shed turn is told of once, at its start. */

@@ -152,7 +152,12 @@ export class ClaudeLoop {
 
   async #hook(input: HookInput): Promise<HookJSONOutput> {
     // A hook can overtake the messages that the SDK wrote before it.
-    for (let reading; reading !== this.#reading; await setImmediate()) await (reading = this.#reading);
+    let reading: Promise<void> | undefined;
+    while (reading !== this.#reading) {
+      reading = this.#reading;
+      await reading;
+      await setImmediate();
+    }
     if (input.hook_event_name === "PreToolUse") return this.#beforeTool(input);
     if (input.agent_id) return {};
     if (input.hook_event_name === "PostToolUse") await this.#finishCall(input.tool_use_id, true);

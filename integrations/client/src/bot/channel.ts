@@ -17,7 +17,8 @@ export type Receipt = string | number;
  * any other error nobody knows. Turn the chat library's own retries off.
  */
 export interface ChatApi {
-  post(to: Destination, text: string): Receipt | undefined | Promise<Receipt | undefined>;
+  /** Gives, or resolves to, the message's `Receipt`. Without one there can be no draft. */
+  post(to: Destination, text: string): unknown;
   /** With `edit` and `delete`, answers stream into a draft. */
   edit?: ((to: Destination, receipt: string, text: string) => unknown) | undefined;
   delete?: ((to: Destination, receipt: string) => unknown) | undefined;

@@ -18,12 +18,25 @@ interface Chunk {
 
 /** Passes the SDK's requests to the suite's model, which speaks OpenAI's format. */
 function translated(url: string): Model {
+  let refused = false;
   return async function* (request, signal) {
+    // The SDK answers a 400 by asking again with fewer features, and no script has lines for that.
+    if (refused) {
+      yield { status: 400 };
+      return;
+    }
     // The adapter interrupts this request, which no script has a line for. claude.test.ts counts it.
-    if (isNudge(request)) return void (await once(signal, "abort"));
+    if (isNudge(request)) {
+      await once(signal, "abort");
+      return;
+    }
     const body = JSON.stringify({ stream: true, tools: request.tools, messages: [{ content: lastSaid(request) }] });
     const response = await fetch(`${url}/v1/chat/completions`, { method: "POST", body, signal });
-    if (!response.ok || !response.body) return yield { status: response.status };
+    if (!response.ok || !response.body) {
+      refused = response.status === 400;
+      yield { status: response.status };
+      return;
+    }
     for await (const line of createInterface(Readable.fromWeb(response.body).on("error", () => undefined))) {
       if (!line.startsWith("data: {")) continue;
       const { content, tool_calls = [] } = (JSON.parse(line.slice(6)) as Chunk).choices[0]?.delta ?? {};
