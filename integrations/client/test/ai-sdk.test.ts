@@ -1,12 +1,16 @@
 // What the conformance suite cannot see: the agent's own settings, and what the model is shown.
 
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import { test } from "node:test";
 
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { tool, ToolLoopAgent } from "ai";
 import { z } from "zod";
 
+import { eventually } from "../../testing/service.ts";
 import { aiSdkAgent } from "../src/adapters/ai-sdk.ts";
 import { setUpBot } from "./support.ts";
 
@@ -104,6 +108,60 @@ test("a call that gets no result does not break the session", async (t) => {
   await say("Hi");
   assert.deepEqual(posts, ["I cannot ask.", "Hello."]);
   assert.match(String(shown(1)), /not known: ask/);
+});
+
+test("a later turn is told what the user stopped, and which call was cut short", async (t) => {
+  const { model, shown } = scripted(["wipe", {}], "Hello.");
+  const wipe = tool({
+    inputSchema,
+    execute: async (_, { abortSignal }): Promise<void> => {
+      await bot.stop("chat");
+      abortSignal?.throwIfAborted();
+    },
+  });
+  const { bot, say, posts } = await setUpBot(t, { agent: aiSdkAgent(new ToolLoopAgent({ model, tools: { wipe } })) });
+
+  assert.equal((await say("Wipe it")).outcome, "cancelled");
+  assert.equal(await bot.handle({ session: "chat", id: "1", text: "Wipe it" }), "duplicate");
+  await say("Hi");
+  assert.deepEqual(posts, ["Hello."]);
+  assert.match(String(shown(1)), /Wipe it.*not known: wipe.*user stopped.*Hi$/);
+});
+
+test("a store that fails after the answer is written does not cost the answer", async (t) => {
+  const set = (_: string, saved: string) => assert.doesNotMatch(saved, /Hello/);
+  const agent = aiSdkAgent(new ToolLoopAgent({ model: scripted("Hello.").model }), {
+    store: { get: () => undefined, set },
+  });
+  const { say, posts, errors } = await setUpBot(t, { agent });
+
+  await say("Hi");
+  assert.deepEqual([posts, errors.length], [["Hello."], 1]);
+});
+
+test("a stream that breaks is tried again, in the same draft", async (t) => {
+  const chat = new Map<string, string>();
+  let requests = 0;
+  const server = createServer((_, out) => {
+    const [content, finish_reason] = ++requests === 1 ? ["Half of", null] : ["All of it.", "stop"];
+    out.write(`data: ${JSON.stringify({ choices: [{ delta: { content }, finish_reason }] })}\n\n`);
+    if (finish_reason) out.end("data: [DONE]\n\n");
+    else void eventually("the draft", () => chat.size).then(() => out.destroy());
+  }).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  t.after(() => server.close());
+  const baseURL = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const { say } = await setUpBot(t, {
+    agent: aiSdkAgent(new ToolLoopAgent({ model: createOpenAICompatible({ name: "m", baseURL })("m") })),
+    chat: {
+      post: (_, text) => chat.set(String(chat.size + 1), text).size,
+      edit: (_, id, text) => chat.set(id, text),
+      delete: (_, id) => chat.delete(id),
+    },
+  });
+
+  await say("Hi");
+  assert.deepEqual([...chat], [["1", "All of it."]]);
 });
 
 test("an agent's own tool named message is not replaced unasked", () => {

@@ -84,6 +84,29 @@ test("a sub-agent is one call, and neither its words nor its sends reach the cha
   assert.deepEqual([posts, runs(), turn.spent.calls], [["Done."], "ran\n", 2]);
 });
 
+test("a steer reaches the model with the next tool results", async (t) => {
+  const { options, requests } = await scripted(t, [command], [{ text: "Both done." }]);
+  const steer = async () => {
+    await bot.steer({ session: "chat", id: "more", text: "And this too" });
+    return {};
+  };
+  const agent = claudeAgent({ ...options, hooks: { PreToolUse: [{ hooks: [steer] }] } });
+  const { bot, say, posts } = await setUpBot(t, { agent });
+
+  await say("Run it");
+  assert.deepEqual(posts, ["Both done."]);
+  assert.match(JSON.stringify(requests[1]?.messages), /And this too/);
+});
+
+test("a call that is denied its permission does not hold up the turn", async (t) => {
+  const { options, runs } = await scripted(t, [command], [{ text: "I may not." }]);
+  const agent = claudeAgent({ ...options, allowedTools: [], permissionMode: "dontAsk" });
+  const { say, posts } = await setUpBot(t, { agent });
+
+  const turn = await say("Run it");
+  assert.deepEqual([posts, runs(), turn.attempts.length], [["I may not."], "", 1]);
+});
+
 test("a chat whose session the SDK no longer has starts a new one", async (t) => {
   const { options } = await scripted(t, [{ text: "Hello!" }]);
   const store = memoryStore();

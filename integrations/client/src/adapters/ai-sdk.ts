@@ -10,7 +10,7 @@ import {
   type ToolSet,
 } from "ai";
 
-import { MESSAGE_TOOL, SEND_RESULTS } from "../bot/prompts.ts";
+import { MESSAGE_TOOL, SEND_RESULTS, STOPPED } from "../bot/prompts.ts";
 import type { Agent, Run } from "../bot/run.ts";
 import { memoryStore, type Store } from "../store.ts";
 import type { Effect, Stop } from "../wire.ts";
@@ -42,7 +42,11 @@ export function aiSdkAgent(agent: { readonly settings: { model: unknown } }, opt
   }
   return async (run) => {
     const transcript = await Transcript.load<ModelMessage>(store, run.message.session, run.message.id, history);
-    await new Loop(run, transcript, options.effects ?? {}, messageTool).run(settings);
+    try {
+      await new Loop(run, transcript, options.effects ?? {}, messageTool).run(settings);
+    } finally {
+      if (run.stoppedByUser) await transcript.end(said(STOPPED));
+    }
   };
 }
 
@@ -192,7 +196,11 @@ class Loop {
       stop: STOPS[finishReason] ?? (own.length > 0 ? "tool_use" : "stop"),
       usage: { input_tokens: usage.inputTokens ?? 0, output_tokens: usage.outputTokens ?? 0 },
     });
-    if (own.length > 0) await this.#transcript.save(unanswered(own));
+    if (own.length > 0) await this.#save(unanswered(own));
+  }
+
+  async #save(...provisional: ModelMessage[]): Promise<void> {
+    if (await this.#run.stands()) await this.#transcript.save(...provisional);
   }
 
   async #stepEnded({ content, response }: StepResult<ToolSet>): Promise<void> {
@@ -201,7 +209,7 @@ class Loop {
     const own = content.filter((part) => part.type === "tool-call").filter((call) => !call.providerExecuted);
     const whole = own.every(({ toolCallId }) => answered.has(toolCallId));
     this.#transcript.messages.push(...(whole ? response.messages : [unanswered(own)]));
-    this.#recorded = this.#transcript.save();
+    this.#recorded = this.#save();
     await this.#recorded;
   }
 }

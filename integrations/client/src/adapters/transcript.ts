@@ -12,6 +12,7 @@ export class Transcript<M> {
   /** This turn's messages, from its input on. */
   messages: M[];
   readonly #write: (messages: M[]) => Promise<void>;
+  #saved: M[] = [];
   #saving: Promise<unknown> = Promise.resolve();
 
   private constructor(turns: SavedTurn<M>[], id: string, write: (messages: M[]) => Promise<void>) {
@@ -31,9 +32,15 @@ export class Transcript<M> {
     });
   }
 
+  /** Adds a last message to what was last saved, for a turn that was cut short. */
+  end(last: M): Promise<void> {
+    this.messages = [...this.#saved, last];
+    return this.save();
+  }
+
   /** Saves the turn's messages, and after them any that stand only until the next save. */
   save(...provisional: M[]): Promise<void> {
-    const messages = [...this.messages, ...provisional];
+    const messages = (this.#saved = [...this.messages, ...provisional]);
     const saving = this.#saving.then(() => this.#write(messages));
     this.#saving = saving.catch(() => undefined);
     return saving;

@@ -32,6 +32,8 @@ const NOTICE = "Sorry, something went wrong and I have no answer. Please try aga
 const STATUS = "Still working on it.";
 const QUEUE_POLL_MS = 100;
 const QUERY_LIMIT_MS = 2000;
+/** A decision that nobody carries out holds up the session's next turn no longer than this. */
+const DUE_LIMIT_MS = 30_000;
 /** A Stop reaches this many of a session's latest turns, whose background work may still owe a report. */
 const STOPPED_TURNS = 20;
 
@@ -75,7 +77,9 @@ export class Bot {
     if (this.#closed) throw new ClosedError();
     const key = { session: message.session, turn: message.id };
     const known = this.#sessions.find(key);
-    if (known?.busy || (known && this.client.offline) || this.#hasJoined(message)) return "duplicate";
+    // A turn that has ended here is for the service to judge, if it can: a failed one may be worth another run.
+    const repeated = known && (known.busy || known.stopping.signal.aborted || this.client.offline);
+    if (repeated || this.#hasJoined(message)) return "duplicate";
     const ahead = this.#sessions.of(message.session).findLast(({ busy }) => busy);
     const mode = this.#options.mode ?? "automatic";
     const turn = known ?? this.#sessions.add(new LocalTurn(this.client.turn(key), this.#channel, message, mode));
@@ -90,7 +94,7 @@ export class Bot {
     const { session, id, address } = message;
     const turn = this.#sessions.of(session).find(({ attempts, stopping }) => attempts > 0 && !stopping.signal.aborted);
     const seen = this.#hasJoined(message) || this.#sessions.find({ session, turn: id });
-    if (!turn || seen || turn.message.address !== address) return this.handle(message);
+    if (!turn || seen || message.optional || turn.message.address !== address) return this.handle(message);
     turn.inputs.add(id);
     turn.steers.set(id, message);
     turn.handle.report({ type: "input.added", input: id, address });
@@ -194,7 +198,10 @@ export class Bot {
   /** Waits until the session's other turns have no attempt running here, and none due. They share a transcript. */
   async #sessionIdle({ handle, stopping }: LocalTurn): Promise<void> {
     const running = () => this.#sessions.of(handle.session).some(({ attempts }) => attempts > 0);
+    let deadline: number | undefined;
     const due = async () => {
+      deadline ??= performance.now() + DUE_LIMIT_MS;
+      if (performance.now() > deadline) return false;
       if (!(await this.client.catchUp(handle.session))) return false;
       const listing = Array.fromAsync(this.client.pending({ session: handle.session, runtime: this.#options.runtime }));
       const pending = (await within(QUERY_LIMIT_MS, listing).catch(() => undefined)) ?? [];

@@ -32,7 +32,9 @@ export function handlersFor(context: DecisionContext): Handlers {
     (carryOut: (turn: LocalTurn, decision: Decision) => unknown): Handler =>
     async (_, decision, closed) => {
       const turn = context.sessions.find(decision) ?? (await takeOver(context, decision, closed));
-      if (turn) await carryOut(turn, decision);
+      // A Stop in an outage may have missed an older turn, which the service still thinks is owed something.
+      if (turn?.stopping.signal.aborted && decision.kind !== "retract") turn.handle.report({ type: "turn.cancelled" });
+      else if (turn) await carryOut(turn, decision);
     };
   const resume = handler(context.resume);
   const tellOfStall = handler(({ outbox, stopping }) => outbox.send({ text: status, final: false }, stopping));

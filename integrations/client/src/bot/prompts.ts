@@ -20,6 +20,9 @@ export const SEND_RESULTS: Record<SendResult, string> = {
   unknown: "It may or may not have arrived. Do not send it again.",
 };
 
+/** Keeps a later turn from doing what the user stopped. */
+export const STOPPED = "[The user stopped this request. Do not go on with it.]";
+
 /** Says why the model is called again, and what the user has had. A retry needs no words: it runs the input again. */
 export function instructionFor({ kind, reason, sent = [], work = [] }: Decision): string | undefined {
   const lines: string[] = [];

@@ -129,6 +129,22 @@ export class Run {
     this.turn.report({ type: "activity" });
   }
 
+  /** Whether the user has stopped the turn. */
+  get stoppedByUser(): boolean {
+    const reason: unknown = this.signal.reason;
+    if (reason instanceof StoppedError) return reason.decision.reason === "turn_cancelled";
+    return reason instanceof DOMException;
+  }
+
+  /**
+   * Says whether the work may go on, after waiting as long as a claim does for the answers to the events so far. Ask
+   * before a write to a shared transcript: a worker that was paused may have been replaced.
+   */
+  async stands(): Promise<boolean> {
+    await this.turn.writer.catchUp(this.turn.session, this.signal);
+    return !this.signal.aborted;
+  }
+
   /** Takes the steers that have come. Call it before `next`. Those that nobody takes get a turn of their own. */
   async inputs(): Promise<string[]> {
     const { steers, attempt } = this.#context;

@@ -178,6 +178,7 @@ export type Event = {
     readonly at?: string;
     attempt: string;
     decision?: number;
+    input?: string;
     meta?: {
         [key: string]: unknown;
     };
@@ -464,7 +465,7 @@ export type Turn = {
     evidence?: string;
     expect: 'required' | 'optional';
     faults: Array<'wrong_address' | 'duplicate_reply' | 'missing_reply' | 'unconfirmed_reply' | 'false_notice' | 'early_release' | 'stalled'>;
-    findings: Array<'duplicate_reply' | 'early_release' | 'failed_after_final' | 'false_notice' | 'needless_attempt' | 'stalled' | 'wrong_address'>;
+    findings: Array<'duplicate_reply' | 'early_release' | 'failed_after_final' | 'false_notice' | 'needless_attempt' | 'stale_progress' | 'stalled' | 'wrong_address'>;
     imported?: boolean;
     inferred?: boolean;
     labels?: {
@@ -483,7 +484,7 @@ export type Turn = {
     spent: Cost;
     started: string;
     turn: string;
-    uncertain?: Array<'duplicate_reply' | 'early_release' | 'failed_after_final' | 'false_notice' | 'needless_attempt' | 'stalled' | 'wrong_address'>;
+    uncertain?: Array<'duplicate_reply' | 'early_release' | 'failed_after_final' | 'false_notice' | 'needless_attempt' | 'stale_progress' | 'stalled' | 'wrong_address'>;
     updated: string;
     wasted?: Cost;
 };
@@ -631,7 +632,7 @@ export type CountsData = {
         /**
          * Something that the runtime did wrong in the turn.
          */
-        finding?: 'duplicate_reply' | 'early_release' | 'failed_after_final' | 'false_notice' | 'needless_attempt' | 'stalled' | 'wrong_address';
+        finding?: 'duplicate_reply' | 'early_release' | 'failed_after_final' | 'false_notice' | 'needless_attempt' | 'stale_progress' | 'stalled' | 'wrong_address';
         fault?: 'wrong_address' | 'duplicate_reply' | 'missing_reply' | 'unconfirmed_reply' | 'false_notice' | 'early_release' | 'stalled';
         attention?: boolean;
         /**
@@ -999,7 +1000,7 @@ export type TurnsData = {
         /**
          * Something that the runtime did wrong in the turn.
          */
-        finding?: 'duplicate_reply' | 'early_release' | 'failed_after_final' | 'false_notice' | 'needless_attempt' | 'stalled' | 'wrong_address';
+        finding?: 'duplicate_reply' | 'early_release' | 'failed_after_final' | 'false_notice' | 'needless_attempt' | 'stale_progress' | 'stalled' | 'wrong_address';
         fault?: 'wrong_address' | 'duplicate_reply' | 'missing_reply' | 'unconfirmed_reply' | 'false_notice' | 'early_release' | 'stalled';
         attention?: boolean;
         /**
