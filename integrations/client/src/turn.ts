@@ -23,10 +23,14 @@ export class TurnHandle extends Reporter {
     return attempt;
   }
 
-  /** Does what `startAttempt` does, but waits for the verdict as a send does. It gives undefined for a refusal. */
+  /**
+   * Claims an attempt that runs the turn's message from the top, and waits for the verdict as a send does. It gives
+   * undefined for a refusal.
+   */
   async claimAttempt(model?: string, signal?: AbortSignal): Promise<Attempt | undefined> {
     const attempt = new Attempt(this, "main", signal);
-    return ifGranted(attempt, await this.writer.claim(this.#started(attempt, model), signal));
+    const claim = { ...this.#started(attempt, model), input: this.turn };
+    return ifGranted(attempt, await this.writer.claim(claim, signal));
   }
 
   /**

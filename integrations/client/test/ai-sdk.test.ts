@@ -99,6 +99,14 @@ test("a steer reaches the model before its next call, and stays in view", async 
   assert.deepEqual(shown(2), ["user: Do that", "assistant:", "tool: ok", "user: And this", "assistant:", "tool: ok"]);
 });
 
+test("a retry runs the message from the top", async (t) => {
+  const { model, shown } = scripted("NO_REPLY", "Hello.");
+  const { say, posts } = await setUpBot(t, { agent: aiSdkAgent(new ToolLoopAgent({ model })) });
+
+  const turn = await say("Hi");
+  assert.deepEqual([posts, turn.attempts[1]?.purpose, shown(1)], [["Hello."], "retry", ["user: Hi"]]);
+});
+
 test("a call that gets no result does not break the session", async (t) => {
   const { model, shown } = scripted(["ask", {}], "I cannot ask.", "Hello.");
   const tools = { ask: tool({ inputSchema, outputSchema: z.string() }) };

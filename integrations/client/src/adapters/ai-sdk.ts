@@ -76,6 +76,8 @@ class Loop {
   async run(settings: Settings): Promise<void> {
     const [run, transcript] = [this.#run, this.#transcript];
     const { text } = run.message;
+    // With nothing to go on from, the message is run from the top.
+    if (!run.instruction) transcript.messages.splice(1);
     if (transcript.messages.length === 0) {
       if (text === undefined) throw new Error("the turn's message is not in this worker's store");
       transcript.messages.push(said(text));
