@@ -1,6 +1,10 @@
 package server_test
 
 import (
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -11,6 +15,7 @@ import (
 
 	"github.com/turnkeeper/turnkeeper/internal/testkit/proctest"
 	"github.com/turnkeeper/turnkeeper/server"
+	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
 func startOutsideNATS(t *testing.T, configure func(*natsd.Options)) *natsd.Server {
@@ -51,6 +56,32 @@ func TestNotReadyWhenSubscriptionsAreRefused(t *testing.T) {
 		}
 		if err == nil || !strings.Contains(err.Error(), want) || logs.FilterMessage("ready").Len() > 0 {
 			t.Errorf("want an error about %q, and no ready; got %v", want, err)
+		}
+	}
+}
+
+func TestTheLogGoesToTheDomainOfAContext(t *testing.T) {
+	hub := startOutsideNATS(t, func(o *natsd.Options) {
+		o.ServerName, o.JetStreamDomain, o.LeafNode.Host, o.LeafNode.Port = "hub", "hub", "127.0.0.1", natsd.RANDOM_PORT
+	})
+	ports, err := hub.Varz(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	leaf := startOutsideNATS(t, func(o *natsd.Options) {
+		o.ServerName, o.JetStreamDomain = "leaf", "leaf"
+		o.LeafNode.Remotes = []*natsd.RemoteLeafOpts{{URLs: []*url.URL{{Scheme: "nats", Host: fmt.Sprint("127.0.0.1:", ports.LeafNode.Port)}}}}
+	})
+	saved := filepath.Join(t.TempDir(), "context.json")
+	if err := os.WriteFile(saved, fmt.Appendf(nil, `{"url":%q,"jetstream_domain":"hub"}`, leaf.ClientURL()), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s := servertest.Start(t, servertest.Options{Configure: func(c *server.Config) { c.NATS = &server.NATS{Context: saved} }})
+	closeUnanswered(t, s, "t")
+	s.AwaitClose("s", "t")
+	for ns, want := range map[*natsd.Server]bool{hub: true, leaf: false} {
+		if info, err := ns.Jsz(nil); err != nil || info.Streams > 0 != want {
+			t.Errorf("%s has %+v, %v", ns.Name(), info, err)
 		}
 	}
 }

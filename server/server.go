@@ -58,7 +58,7 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 
 // start checks what a user can get wrong before it does anything slow.
 func (s *Server) start(ctx context.Context) error {
-	followers, err := s.newFollowers()
+	consumers, err := s.newConsumers()
 	if err != nil {
 		return err
 	}
@@ -80,13 +80,17 @@ func (s *Server) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	bulk, err := s.connect(ctx, "turnkeeper queries")
+	if err != nil {
+		return err
+	}
 	if err := s.startEngine(ctx, dir); err != nil {
 		return err
 	}
-	s.follow(followers)
+	s.startConsumers(consumers)
 
 	s.api = api.New(s.engine, s.registry, s.log)
-	requests, err := s.api.ServeNATS(front, s.config.Subjects)
+	requests, err := s.api.ServeNATS(front, bulk, s.config.Subjects)
 	if err != nil {
 		return err
 	}
@@ -106,10 +110,14 @@ func (s *Server) startEngine(ctx context.Context, dir *datadir.Dir) error {
 	if err != nil {
 		return err
 	}
+	var subscribed func(string) bool
+	if s.broker != nil {
+		subscribed = s.broker.Subscribed
+	}
 	s.engine, err = engine.Start(ctx, engine.Config{
 		Conn: conn, Domain: s.domain, Subjects: c.Subjects, Partitions: c.Partitions, Replicas: c.Replicas, Dir: dir.Index(),
 		Shared: c.NATS != nil, Policies: c.Policies, Retain: c.Retain, AcceptDamage: c.AcceptDamage,
-		WorkerTimeout: c.WorkerTimeout, Log: s.log, Observer: newCommitMetrics(s.registry),
+		WorkerTimeout: c.WorkerTimeout, Subscribed: subscribed, Log: s.log, Observer: newCommitMetrics(s.registry),
 	})
 	if err != nil {
 		return err

@@ -19,7 +19,7 @@ const (
 // announce answers the $SRV requests of the NATS service protocol. A
 // micro.Service would, but it replies on any subject that a caller names, and
 // its statistics hold only for endpoints that serve one request at a time.
-func (n *NATS) announce() error {
+func (n *NATS) announce(conn *nats.Conn) error {
 	self := micro.ServiceIdentity{
 		Name: serviceName, ID: uuid.NewString(), Version: version.Number,
 		Metadata: map[string]string{"prefix": string(n.subjects)},
@@ -35,7 +35,7 @@ func (n *NATS) announce() error {
 			if err != nil {
 				return err
 			}
-			if err := n.subscribe(subject, "", func(msg *nats.Msg) {
+			if err := n.subscribe(conn, subject, "", func(msg *nats.Msg) {
 				if body, err := json.Marshal(report()); err == nil && n.mayAnswer(msg.Reply) {
 					_ = msg.Respond(body) // The caller asks again.
 				}

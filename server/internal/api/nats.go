@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -32,10 +33,9 @@ const (
 	dropMessages, dropBytes = 131072, 48 << 20
 )
 
-// NATS serves the API on one connection.
+// NATS serves the API on NATS.
 type NATS struct {
 	api      *API
-	conn     *nats.Conn
 	subjects events.Subjects
 	// own begins every subject of the service.
 	own       string
@@ -48,6 +48,7 @@ type NATS struct {
 
 type endpoint struct {
 	name, subject string
+	conn          *nats.Conn
 	meter         *meter
 	// handle runs on the subscription's goroutine, and must call [request.finish] once.
 	handle func(request)
@@ -59,15 +60,16 @@ type endpoint struct {
 type request struct {
 	*nats.Msg
 	server *NATS
-	meter  *meter
-	began  time.Time
+	*endpoint
+	began time.Time
 }
 
-// ServeNATS subscribes. The caller checks that the server accepted that.
-func (a *API) ServeNATS(conn *nats.Conn, subjects events.Subjects) (*NATS, error) {
-	n := &NATS{api: a, conn: conn, subjects: subjects, own: string(subjects) + "."}
-	add := func(name, subject string, handle func(request)) {
-		n.endpoints = append(n.endpoints, &endpoint{name: name, subject: subject, meter: a.metrics.meter("nats", name), handle: handle})
+// ServeNATS subscribes, and the caller checks that the server accepted that. Pages
+// and imports go on bulk, so that no claim waits behind one.
+func (a *API) ServeNATS(conn, bulk *nats.Conn, subjects events.Subjects) (*NATS, error) {
+	n := &NATS{api: a, subjects: subjects, own: string(subjects) + "."}
+	add := func(on *nats.Conn, name, subject string, handle func(request)) {
+		n.endpoints = append(n.endpoints, &endpoint{name: name, subject: subject, conn: on, meter: a.metrics.meter("nats", name), handle: handle})
 	}
 	answer := func(bound *allowance, run answerer) func(request) {
 		return func(r request) {
@@ -76,34 +78,34 @@ func (a *API) ServeNATS(conn *nats.Conn, subjects events.Subjects) (*NATS, error
 			})
 		}
 	}
-	addQuery := func(name events.Query, bound *allowance, run answerer) {
-		add(string(name), subjects.Query(name), answer(bound, run))
+	addQuery := func(on *nats.Conn, name events.Query, bound *allowance, run answerer) {
+		add(on, string(name), subjects.Query(name), answer(bound, run))
 	}
-	add("submit", subjects.Submit(""), n.submit)
-	add("import", subjects.Import(""), n.importRecords)
-	add("heartbeat", subjects.Heartbeat(), n.heartbeat)
-	add("forget", subjects.Forget(), answer(&a.queries, queryOf(a.engine.Forget)))
-	addQuery(events.QueryTurn, &a.queries, queryOf(a.engine.Turn))
-	addQuery(events.QueryLog, &a.queries, queryOf(a.engine.Log))
-	addQuery(events.QueryTurns, &a.queries, queryOf(a.engine.Turns))
-	addQuery(events.QueryCounts, &a.queries, queryOf(a.engine.Counts))
-	addQuery(events.QueryPending, &a.pending, queryOf(a.engine.Pending))
-	addQuery(events.QueryStream, &a.followers, queryOf(a.stream(page.MaxBytes)))
-	addQuery(events.QueryFeed, &a.feeds, queryOf(untilDrain(a, a.engine.Feed)))
+	add(conn, "submit", subjects.Submit(""), n.submit)
+	add(bulk, "import", subjects.Import(""), n.importRecords)
+	add(conn, "heartbeat", subjects.Heartbeat(), n.heartbeat)
+	add(bulk, "forget", subjects.Forget(), answer(&a.queries, queryOf(a.engine.Forget)))
+	addQuery(bulk, events.QueryTurn, &a.queries, queryOf(a.engine.Turn))
+	addQuery(bulk, events.QueryLog, &a.queries, queryOf(a.engine.Log))
+	addQuery(bulk, events.QueryTurns, &a.queries, queryOf(a.engine.Turns))
+	addQuery(bulk, events.QueryCounts, &a.queries, queryOf(a.engine.Counts))
+	addQuery(conn, events.QueryPending, &a.pending, queryOf(a.engine.Pending))
+	addQuery(bulk, events.QueryStream, &a.followers, queryOf(a.stream(page.MaxBytes)))
+	addQuery(conn, events.QueryFeed, &a.feeds, queryOf(untilDrain(a, a.engine.Feed)))
 
 	for _, e := range n.endpoints {
-		if err := n.subscribe(e.subject, queueGroup, func(msg *nats.Msg) { n.take(e, msg) }); err != nil {
+		if err := n.subscribe(e.conn, e.subject, queueGroup, func(msg *nats.Msg) { n.take(e, msg) }); err != nil {
 			return nil, err
 		}
 	}
-	if err := n.announce(); err != nil {
+	if err := n.announce(conn); err != nil {
 		return nil, err
 	}
 	return n, nil
 }
 
-func (n *NATS) subscribe(subject, queue string, handle nats.MsgHandler) error {
-	sub, err := n.conn.QueueSubscribe(subject, queue, handle)
+func (n *NATS) subscribe(conn *nats.Conn, subject, queue string, handle nats.MsgHandler) error {
+	sub, err := conn.QueueSubscribe(subject, queue, handle)
 	if err != nil {
 		return fmt.Errorf("subscribe to %s: %w", subject, err)
 	}
@@ -116,7 +118,7 @@ func (n *NATS) subscribe(subject, queue string, handle nats.MsgHandler) error {
 // Drain stops taking requests, and waits until those taken are answered.
 func (n *NATS) Drain(ctx context.Context) error {
 	stop := (*nats.Subscription).Drain
-	if !n.conn.IsConnected() {
+	if slices.ContainsFunc(n.endpoints, func(e *endpoint) bool { return !e.conn.IsConnected() }) {
 		stop = (*nats.Subscription).Unsubscribe // A drain would wait for the server.
 	}
 	for _, sub := range n.subs {
@@ -137,7 +139,7 @@ func (n *NATS) Drain(ctx context.Context) error {
 
 func (n *NATS) take(e *endpoint, msg *nats.Msg) {
 	n.working.Add(1)
-	r := request{msg, n, e.meter, time.Now()}
+	r := request{msg, n, e, time.Now()}
 	// A plain publish is never shed: its sender would not know to repeat it.
 	if e.swamped(msg.Sub, r.began) && msg.Reply != "" {
 		r.finish(nil, errOverloaded)
@@ -231,14 +233,14 @@ func (r request) finish(body []byte, err error) {
 	n := r.server
 	defer n.working.Done()
 	answerable := n.mayAnswer(r.Reply)
-	if err == nil && answerable && errors.Is(n.conn.Publish(r.Reply, body), nats.ErrMaxPayload) {
+	if err == nil && answerable && errors.Is(r.conn.Publish(r.Reply, body), nats.ErrMaxPayload) {
 		err = events.Errorf(events.ErrTooLarge,
-			"the request was carried out, but its answer has %d bytes and this NATS server carries %d; ask again over HTTP", len(body), n.conn.MaxPayload())
+			"the request was carried out, but its answer has %d bytes and this NATS server carries %d; ask again over HTTP", len(body), r.conn.MaxPayload())
 	}
 	refusal := n.api.refusal(err)
 	if refusal != nil && answerable {
 		body, _ = events.Marshal(events.ErrorBody{Error: refusal}) // Strings and a number always encode.
-		_ = n.conn.PublishMsg(&nats.Msg{Subject: r.Reply, Data: body, Header: nats.Header{
+		_ = r.conn.PublishMsg(&nats.Msg{Subject: r.Reply, Data: body, Header: nats.Header{
 			micro.ErrorHeader:     {oneLine.Replace(refusal.Message)},
 			micro.ErrorCodeHeader: {strconv.Itoa(refusal.Code.Status())},
 		}})

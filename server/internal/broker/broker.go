@@ -169,6 +169,12 @@ func (s *Server) ConnectClient(options ...nats.Option) (*nats.Conn, error) {
 // InProcessConn implements [nats.InProcessConnProvider], across restarts.
 func (s *Server) InProcessConn() (net.Conn, error) { return s.nats.Load().InProcessConn() }
 
+// Subscribed reports whether anybody would get a message on a subject.
+func (s *Server) Subscribed(subject string) bool {
+	account := s.nats.Load().GlobalAccount()
+	return account != nil && account.SubscriptionInterest(subject)
+}
+
 // URL is where clients connect, or empty if the server does not listen.
 func (s *Server) URL() string {
 	switch {

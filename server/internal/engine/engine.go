@@ -42,6 +42,8 @@ type Config struct {
 	// AcceptDamage reads the whole log at the start, and records that whatever is
 	// missing from it is lost for good.
 	AcceptDamage bool
+	// Subscribed, if set, spares the publishing of events that nobody would get.
+	Subscribed func(subject string) bool
 	// WorkerTimeout defaults to [events.DefaultWorkerTimeout].
 	WorkerTimeout time.Duration
 	Log           *zap.Logger

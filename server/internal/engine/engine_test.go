@@ -236,7 +236,7 @@ func TestPartitionCountCannotChange(t *testing.T) {
 	}
 }
 
-func TestFollowRetriesAndResumes(t *testing.T) {
+func TestConsumeRetriesAndResumes(t *testing.T) {
 	n := startNode(t, Config{})
 	must(submit(n.Engine, key("s", "before"), answeredTurn...))
 	history := wholeLog(t, n.Engine, key("s", "before"), 0)
@@ -245,7 +245,7 @@ func TestFollowRetriesAndResumes(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), patience)
 		defer cancel()
 		failed := false
-		check(n.Follow(ctx, "hook", func(_ context.Context, d events.Decision) error {
+		check(n.Consume(ctx, "hook", func(_ context.Context, d events.Decision) error {
 			if !failed {
 				failed = true
 				return errors.New("not now")

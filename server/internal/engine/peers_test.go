@@ -76,7 +76,7 @@ func TestNewOwnerIssuesAPendingAlertOnce(t *testing.T) {
 	followed := make(chan events.Decision, 8)
 	var following sync.WaitGroup
 	following.Go(func() {
-		check(heir.Follow(ctx, "hook", func(_ context.Context, d events.Decision) error {
+		check(heir.Consume(ctx, "hook", func(_ context.Context, d events.Decision) error {
 			followed <- d
 			return nil
 		}))

@@ -26,6 +26,7 @@ func (r *runner) Folded(c *store.Commit) {
 // Committed implements [partition.Sink]. The status goes out before the answers
 // do, so that a query made after an answer knows of its commit.
 func (r *runner) Committed(report partition.Report) {
+	r.live = liveSubject{}
 	r.roster.committed(report.Records)
 	r.report()
 	if o := r.engine.c.Observer; o != nil {
@@ -36,7 +37,20 @@ func (r *runner) Committed(report partition.Report) {
 // Event implements [partition.Sink].
 func (r *runner) Event(key events.Key, line []byte) {
 	c := &r.engine.c
-	r.published(c.Conn.Publish(c.Subjects.Events(key.Session, key.Turn), line))
+	if r.live.key != key {
+		subject := c.Subjects.Events(key.Session, key.Turn)
+		r.live = liveSubject{key, subject, c.Subscribed == nil || c.Subscribed(subject)}
+	}
+	if r.live.subscribed {
+		r.published(c.Conn.Publish(r.live.subject, line))
+	}
+}
+
+// liveSubject is where the last event of a commit went. The next is often of the same turn.
+type liveSubject struct {
+	key        events.Key
+	subject    string
+	subscribed bool
 }
 
 // Decision implements [partition.Sink].

@@ -55,6 +55,7 @@ type runner struct {
 	// flushed delivers the result of the batch being written. It is nil if none is.
 	flushed               chan error
 	nextFollow, nextFlush time.Time
+	live                  liveSubject
 	appendBegan           time.Time
 	// parked holds, by session, the jobs behind one whose turns are being read.
 	parked map[string][]partition.Job

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// saveEvery bounds how much a crash makes a follower repeat.
+	// saveEvery bounds how much a crash makes a consumer repeat.
 	saveEvery = time.Second
 	// gatherFor lets commits add up, so that a busy log is read in batches.
 	gatherFor  = 20 * time.Millisecond
@@ -26,45 +26,45 @@ const (
 
 var decisionPrefix = []byte(`{"type":"decision"`)
 
-// Follow calls handle for each decision committed to a partition that this
+// Consume calls handle for each decision committed to a partition that this
 // instance owns: in log order, one at a time, off the commit path, and at least
 // once across restarts and takeovers. Decisions are in their logged form, and
 // imported ones are left out.
 //
 // The name, of letters, digits, - and _, keys a durable cursor. A new name starts
-// where the log ended when the engine started. Follow moves on when handle
+// where the log ended when the engine started. Consume moves on when handle
 // returns nil and otherwise tries again. It returns nil when ctx ends or the
 // engine closes.
-func (e *Engine) Follow(ctx context.Context, name string, handle func(context.Context, events.Decision) error) error {
+func (e *Engine) Consume(ctx context.Context, name string, handle func(context.Context, events.Decision) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(e.ctx, cancel)()
-	followers := make([]*follower, len(e.runners))
+	consumers := make([]*consumer, len(e.runners))
 	for i, r := range e.runners {
-		followers[i] = &follower{runner: r, key: fmt.Sprintf("follow.%s.%d", name, i), handle: handle}
+		consumers[i] = &consumer{runner: r, key: fmt.Sprintf("follow.%s.%d", name, i), handle: handle}
 	}
 	defer func() {
 		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
-		for _, f := range followers {
+		for _, f := range consumers {
 			_ = f.save(last) // At worst the next run repeats a little.
 		}
 	}()
 	for backoff := gatherFor; ; {
 		var failed error
-		for _, f := range followers {
+		for _, f := range consumers {
 			failed = errors.Join(failed, f.advance(ctx))
 		}
 		switch {
 		case errors.Is(failed, jetstream.ErrInvalidKey):
 			return events.Errorf(events.ErrInternal, "%q cannot name a cursor", name)
 		case failed != nil && ctx.Err() == nil:
-			e.c.Log.Warn("following the log failed; trying again", zap.String("name", name), zap.Error(failed))
+			e.c.Log.Warn("reading decisions failed; trying again", zap.String("name", name), zap.Error(failed))
 			backoff = min(max(2*backoff, retryEvery), maxBackoff)
 		default:
 			backoff = gatherFor
 			wait, cancel := context.WithTimeout(ctx, saveEvery)
-			_ = e.advanced.until(wait, func() bool { return slices.ContainsFunc(followers, (*follower).behind) })
+			_ = e.advanced.until(wait, func() bool { return slices.ContainsFunc(consumers, (*consumer).behind) })
 			cancel()
 		}
 		if !sleep(ctx, backoff) {
@@ -73,8 +73,8 @@ func (e *Engine) Follow(ctx context.Context, name string, handle func(context.Co
 	}
 }
 
-// follower is one name's place in one partition.
-type follower struct {
+// consumer is one name's place in one partition.
+type consumer struct {
 	*runner
 	key    string
 	handle func(context.Context, events.Decision) error
@@ -88,12 +88,12 @@ type follower struct {
 	decoder     events.Decoder
 }
 
-func (f *follower) behind() bool {
+func (f *consumer) behind() bool {
 	return f.owned.Load() && (!f.loaded || f.done < f.status.Load().seq)
 }
 
 // advance handles up to saveEvery's worth of decisions, so that each partition gets its turn.
-func (f *follower) advance(ctx context.Context) error {
+func (f *consumer) advance(ctx context.Context) error {
 	if f.exists && !f.owned.Load() {
 		err := f.save(ctx)
 		f.loaded = false
@@ -111,10 +111,10 @@ func (f *follower) advance(ctx context.Context) error {
 	return err
 }
 
-func (f *follower) read(ctx context.Context, until time.Time) error {
+func (f *consumer) read(ctx context.Context, until time.Time) error {
 	s := f.status.Load()
 	if f.done+1 < s.horizon.Floor {
-		f.logger.Warn("retention purged commits before they were followed", zap.String("cursor", f.key))
+		f.logger.Warn("retention purged commits before they were handled", zap.String("cursor", f.key))
 		f.done, f.handled = s.horizon.Floor-1, 0
 	}
 	for c, err := range f.log.Read(ctx, f.done+1, s.seq, s.horizon.Lost) {
@@ -136,7 +136,7 @@ func (f *follower) read(ctx context.Context, until time.Time) error {
 	return nil
 }
 
-func (f *follower) deliver(ctx context.Context, c *store.Commit) error {
+func (f *consumer) deliver(ctx context.Context, c *store.Commit) error {
 	n := 0
 	for _, entry := range c.Entries {
 		for line := range bytes.Lines(entry.Lines) {
@@ -161,7 +161,7 @@ func (f *follower) deliver(ctx context.Context, c *store.Commit) error {
 
 // load reads the cursor. Every instance makes sure of one for every partition,
 // or a new owner would start a new name after what the last one left unhandled.
-func (f *follower) load(ctx context.Context) error {
+func (f *consumer) load(ctx context.Context) error {
 	cursor, err := store.GetOrCreate(ctx, f.engine.store.State, f.key, strconv.AppendUint(nil, f.startSeq, 10))
 	if err != nil {
 		return err
@@ -176,13 +176,13 @@ func (f *follower) load(ctx context.Context) error {
 	f.saved, err = strconv.ParseUint(string(cursor), 10, 64)
 	f.done, f.handled, f.loaded = f.saved, 0, true
 	if err != nil || f.saved > last {
-		f.logger.Warn("a cursor is past the end of the log; following from where it now ends", zap.String("cursor", f.key))
+		f.logger.Warn("a cursor is past the end of the log; going on from where it now ends", zap.String("cursor", f.key))
 		f.done = f.startSeq
 	}
 	return nil
 }
 
-func (f *follower) save(ctx context.Context) error {
+func (f *consumer) save(ctx context.Context) error {
 	if !f.loaded || f.done == f.saved {
 		return nil
 	}

@@ -11,12 +11,12 @@ import (
 	"github.com/turnkeeper/turnkeeper/server/internal/notify/webhook"
 )
 
-// followers pass committed decisions on. A follower's place in the log is stored
+// consumers pass committed decisions on. A consumer's place in the log is stored
 // under its name, so a name must never change.
-type followers map[string]func(context.Context, events.Decision) error
+type consumers map[string]func(context.Context, events.Decision) error
 
-func (s *Server) newFollowers() (followers, error) {
-	all := followers{}
+func (s *Server) newConsumers() (consumers, error) {
+	all := consumers{}
 	if s.config.Webhook != "" {
 		sender, err := webhook.New(webhook.Config{
 			URL: s.config.Webhook, Token: s.config.WebhookToken, Format: webhook.Format(s.config.WebhookFormat),
@@ -53,19 +53,19 @@ func (s *Server) newFollowers() (followers, error) {
 	return all, nil
 }
 
-func (s *Server) follow(all followers) {
+func (s *Server) startConsumers(all consumers) {
 	ctx, cancel := context.WithCancel(context.Background())
-	var following sync.WaitGroup
+	var consuming sync.WaitGroup
 	for name, handle := range all {
-		following.Go(func() {
-			if err := s.engine.Follow(ctx, name, handle); ctx.Err() == nil {
-				s.fail(fmt.Errorf("follow the log for the %s: %w", name, err))
+		consuming.Go(func() {
+			if err := s.engine.Consume(ctx, name, handle); ctx.Err() == nil {
+				s.fail(fmt.Errorf("read the log for the %s: %w", name, err))
 			}
 		})
 	}
 	s.onClose(func(context.Context) error {
 		cancel()
-		following.Wait()
+		consuming.Wait()
 		return nil
 	})
 }
