@@ -95,7 +95,7 @@ func (a *Attempt) Report(e events.Event) {
 }
 
 // Next reports whether to call the model, and if so that a response has started.
-// It waits, for at most [Options.ClaimTimeout], to hear whether the events so far
+// It waits, for at most [Options.ClaimTimeout], to learn whether the events so far
 // stop the attempt: that is what saves the call after a final. In a known outage it
 // does not wait.
 func (a *Attempt) Next() bool {

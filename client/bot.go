@@ -132,7 +132,8 @@ func (b *Bot) Handle(ctx context.Context, in Input) (Result, error) {
 		return "", err
 	}
 	in.Mode = cmp.Or(in.Mode, b.opts.Mode)
-	if seen, _ := b.inputs.ContainsOrAdd(in.key(), in); seen {
+	seen, _ := b.inputs.ContainsOrAdd(in.key(), in)
+	if seen {
 		return Duplicate, nil
 	}
 	select {
@@ -164,6 +165,7 @@ func (b *Bot) startTurn(ctx context.Context, in Input, further ...events.Event) 
 	}
 	run := b.newRun(turn.newAttempt(ctx, events.PurposeMain), in, events.Decision{})
 	claim := run.attempt.started(in.Model, 0)
+	claim.Input = in.ID // It runs the message from the top, and is no wake-up.
 	w := c.expect(append([]events.Event{start, claim}, further...)...)
 	b.latest.Add(in.Session, turn.Key)
 	b.track(run)
@@ -213,7 +215,8 @@ func (b *Bot) Steer(ctx context.Context, in Input) (Result, error) {
 	}
 	in.Mode = cmp.Or(in.Mode, b.opts.Mode)
 	for _, run := range b.running(in.Session) {
-		if result := run.join(in); result != "" {
+		result := run.join(in)
+		if result != "" {
 			return result, nil
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -45,7 +46,7 @@ type Options struct {
 	// those that a restart of the service kept from being published. The default
 	// is five seconds.
 	SweepEvery time.Duration
-	// OnError hears of what no caller waits for: a [*DroppedError], a handler's
+	// OnError gets what no caller waits for: a [*DroppedError], a handler's
 	// error, the start of an outage. It may be called from several goroutines at
 	// once and must not block. The default writes to [slog.Default].
 	OnError func(error)
@@ -71,6 +72,9 @@ type Client struct {
 	ctx   context.Context
 	stop  context.CancelFunc
 	tasks sync.WaitGroup
+	// jobs hands work to the spare goroutines. It is closed with the client.
+	jobs  chan func()
+	spare atomic.Int32
 
 	mu         sync.Mutex
 	queues     map[string]*queue                // by session; only those with events
@@ -93,7 +97,8 @@ func New(conn *nats.Conn, opts Options) *Client {
 	if opts.OnError == nil {
 		opts.OnError = func(err error) { slog.Warn("turnkeeper client", "error", err) }
 	}
-	c := &Client{opts: opts, queues: map[string]*queue{}, shed: newCache[events.Key, struct{}]()}
+	c := &Client{opts: opts, jobs: make(chan func()), queues: map[string]*queue{}, shed: newCache[events.Key, struct{}]()}
+	c.outage.grace = min(opts.ClaimTimeout, time.Second)
 	c.ctx, c.stop = context.WithCancel(context.Background())
 	c.link = newLink(c.ctx, conn, &c.tasks)
 	return c
@@ -121,7 +126,7 @@ func (c *Client) Close(ctx context.Context) error {
 	}
 
 	c.mu.Lock()
-	c.closed = true
+	c.markClosed()
 	busy, unsent := c.busy, 0
 	for _, q := range c.queues {
 		unsent += len(q.items)
@@ -140,13 +145,35 @@ func (c *Client) Close(ctx context.Context) error {
 // seen that the client is open.
 func (c *Client) work(f func()) {
 	c.busy++
-	c.tasks.Go(func() {
-		f()
+	select {
+	case c.jobs <- f:
+	default:
+		c.tasks.Go(func() { c.runJobs(f) })
+	}
+}
+
+// spareGoroutines is how many goroutines may wait for another job. Reuse saves
+// growing a new stack for each request.
+const spareGoroutines = 128
+
+func (c *Client) runJobs(job func()) {
+	for {
+		job()
 		c.mu.Lock()
-		defer c.mu.Unlock()
 		c.busy--
 		c.closeIfIdle()
-	})
+		c.mu.Unlock()
+		if c.spare.Add(1) > spareGoroutines {
+			c.spare.Add(-1)
+			return
+		}
+		next, open := <-c.jobs
+		c.spare.Add(-1)
+		if !open {
+			return
+		}
+		job = next
+	}
 }
 
 // spawn is work for a caller without the lock. It reports whether the client was open.
@@ -161,8 +188,15 @@ func (c *Client) spawn(f func()) bool {
 
 func (c *Client) closeIfIdle() {
 	if c.idle != nil && c.busy == 0 && !c.closed {
-		c.closed = true
+		c.markClosed()
 		close(c.idle)
+	}
+}
+
+func (c *Client) markClosed() {
+	if !c.closed {
+		c.closed = true
+		close(c.jobs)
 	}
 }
 

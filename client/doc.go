@@ -1,9 +1,10 @@
 // Package client connects an agent runtime to Turnkeeper over NATS.
 //
 // A runtime reports what happens in a turn, claims each send before it makes
-// it, and carries out decisions. [Client.StartTurn] and [Client.Handle] are the
-// easy way to do that. Adapters that already have events use [Client.Report]
-// and [Client.Claim].
+// it, and carries out decisions. A [Bot] does all of that around your model loop
+// and your chat. A runtime with a structure of its own uses [Client.StartTurn] and
+// [Client.Handle], and an adapter that already has events [Client.Report] and
+// [Client.Claim].
 //
 // # Events
 //
@@ -17,9 +18,9 @@
 // # Claims
 //
 // A send that the runtime would make anyway goes out after
-// [Options.ClaimTimeout] without an answer, so Turnkeeper never causes silence.
-// A send or an attempt that carries out a decision waits for the answer, so
-// Turnkeeper never causes a duplicate.
+// [Options.ClaimTimeout] without an answer, or at once in a known outage, so
+// Turnkeeper never causes silence. A send or an attempt that carries out a
+// decision waits for the answer, so Turnkeeper never causes a duplicate.
 //
 // # Decisions
 //
@@ -32,5 +33,6 @@
 //
 // Workers with the same [Options.Runtime] share its decisions. Two of them may
 // be handed the same one, and the claim lets only one carry it out. A release
-// or a cancel always goes to the worker that reported the attempt.
+// or a cancel always goes to the worker that reported the attempt. A worker
+// sends heartbeats, and when they stop the others take over its turns.
 package client

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -12,6 +13,9 @@ import (
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/internal/silence"
 )
+
+// draftTimeout bounds a post or an edit of a draft, which the reply may be waiting for.
+const draftTimeout = 30 * time.Second
 
 // draft shows a run's answer while it is written. One goroutine posts and edits,
 // so the model's stream never waits for the chat.
@@ -93,10 +97,12 @@ func (d *draft) showUntilHalted() {
 				d.turn.client.opts.OnError(fmt.Errorf("show a draft in session %q: %w", d.to.Session, err))
 			}
 			failure, proven := errors.AsType[*notSentError](err)
-			if !proven || !failure.retryable {
+			switch {
+			case proven && failure.retryable:
+				pause = max(pause, failure.wait)
+			case proven || d.message.receipt == "": // Of the rest, only an edit is safe to repeat.
 				return
 			}
-			pause = max(pause, failure.wait)
 		}
 		select {
 		case <-time.After(pause):
@@ -120,12 +126,13 @@ func (d *draft) preview() string {
 
 // show outlasts a Stop, so that a draft is never in the chat without its receipt.
 func (d *draft) show(text string) (err error) {
-	c, chat := d.turn.client, &d.bot.opts.Chat
+	ctx, cancel := context.WithTimeout(d.turn.client.ctx, draftTimeout)
+	defer cancel()
 	if d.message.receipt == "" {
-		err = d.post(text)
+		err = d.post(ctx, text)
 	} else {
 		d.bot.shown.Remove(d.message.send)
-		err = chat.Edit(c.ctx, d.to, d.message.receipt, text)
+		err = d.bot.opts.Chat.Edit(ctx, d.to, d.message.receipt, text)
 	}
 	if err == nil {
 		d.bot.shown.Add(d.message.send, text)
@@ -133,18 +140,18 @@ func (d *draft) show(text string) (err error) {
 	return err
 }
 
-func (d *draft) post(text string) error {
+func (d *draft) post(ctx context.Context, text string) error {
 	c := d.turn.client
 	claim := d.turn.stamp(events.Event{
 		Type: events.SendStarted, Kind: events.KindDraft, Send: uuid.NewString(), Worker: c.Worker(), Address: d.to.Address,
 	})
-	if !c.Claim(c.ctx, claim).Granted {
+	if !c.Claim(ctx, claim).Granted {
 		return ErrStale
 	}
-	result, err := makePost(c.ctx, &claim, text, d.bot.outgoing(d.to, Message{}, standing{}).post)
+	result, err := makePost(ctx, &claim, text, d.bot.outgoing(d.to, Message{}, standing{}).post)
 	d.turn.Report(result)
 	if err == nil && result.Receipt == "" {
-		return errors.New("Chat.Post returned no receipt to edit it by")
+		return errors.New("the chat gave no receipt to edit it by")
 	}
 	if err == nil {
 		d.message = standing{claim.Send, result.Receipt}

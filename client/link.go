@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -22,12 +23,10 @@ const (
 	longestPause  = time.Second
 )
 
-// nothingDecided is the answer to most submits, which is not worth decoding.
-const nothingDecided = `{"decisions":[],"granted":[]}`
-
 // link makes requests, and turns every way in which one fails into a coded error.
 type link struct {
 	conn *nats.Conn
+	ctx  context.Context // the client's
 	// epoch ends at the next reconnect, and with it the requests in flight,
 	// whose answers went to a connection that is gone.
 	epoch atomic.Pointer[context.Context]
@@ -46,7 +45,7 @@ func unreachable(format string, args ...any) error {
 }
 
 func newLink(ctx context.Context, conn *nats.Conn, tasks *sync.WaitGroup) *link {
-	l := &link{conn: conn}
+	l := &link{conn: conn, ctx: ctx}
 	connected := conn.StatusChanged(nats.CONNECTED)
 	end := l.beginEpoch(ctx)
 	tasks.Go(func() {
@@ -87,9 +86,15 @@ func (l *link) request(ctx context.Context, subject string, body []byte, timeout
 	if l.conn.IsReconnecting() {
 		return unreachable("the connection to NATS is down")
 	}
-	try, cancel := context.WithTimeout(ctx, timeout)
+	epoch, parent := *l.epoch.Load(), ctx
+	if ctx == l.ctx {
+		parent = epoch // It ends with ctx too, so a submit needs only the one context.
+	}
+	try, cancel := context.WithTimeout(parent, timeout)
 	defer cancel()
-	defer context.AfterFunc(*l.epoch.Load(), cancel)()
+	if parent != epoch {
+		defer context.AfterFunc(epoch, cancel)()
+	}
 
 	reply, err := l.conn.RequestWithContext(try, subject, body)
 	switch {
@@ -111,7 +116,7 @@ func (l *link) request(ctx context.Context, subject string, body []byte, timeout
 func decodeReply(reply *nats.Msg, answer any) error {
 	failure := reply.Header.Get(micro.ErrorHeader)
 	if failure == "" {
-		if string(reply.Data) == nothingDecided {
+		if submitted, ok := answer.(*events.Answer); ok && readPlainAnswer(reply.Data, submitted) {
 			return nil
 		}
 		if err := events.Unmarshal(reply.Data, answer); err != nil {
@@ -124,6 +129,25 @@ func decodeReply(reply *nats.Msg, answer any) error {
 		return events.Errorf(events.ErrInternal, "%s", failure)
 	}
 	return body.Error
+}
+
+// readPlainAnswer reads the answer to most submits, which has no decision and at
+// most one grant, for a fraction of what the decoder takes.
+func readPlainAnswer(data []byte, answer *events.Answer) bool {
+	granted, starts := bytes.CutPrefix(data, []byte(`{"decisions":[],"granted":[`))
+	granted, ends := bytes.CutSuffix(granted, []byte(`]}`))
+	if !starts || !ends {
+		return false
+	}
+	if len(granted) == 0 {
+		return true
+	}
+	id := bytes.Trim(granted, `"`)
+	if len(id) != len(granted)-2 || bytes.ContainsAny(id, `"\`) {
+		return false
+	}
+	answer.Granted = []string{string(id)}
+	return true
 }
 
 // persist calls try until it succeeds, fails for good, or ctx ends. The first

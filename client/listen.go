@@ -102,12 +102,23 @@ func (c *Client) receiveLive(msg *nats.Msg) {
 	if onlyStops && !bytes.Contains(msg.Data, []byte(events.Release)) && !bytes.Contains(msg.Data, []byte(events.Cancel)) {
 		return
 	}
+	if c.listener().seen.Contains(idIn(msg.Data)) { // It came first in an answer.
+		return
+	}
 	var d events.Decision
 	if err := events.Unmarshal(msg.Data, &d); err != nil {
 		c.opts.OnError(fmt.Errorf("read a decision on %s: %w", msg.Subject, err))
 	} else if !onlyStops || stopsAttempt(&d) {
 		c.receive([]events.Decision{d})
 	}
+}
+
+// idIn returns the id of an encoded decision. Quotes within strings are escaped,
+// so no text can pass for the field.
+func idIn(decision []byte) string {
+	_, rest, _ := bytes.Cut(decision, []byte(`,"id":"`))
+	id, _, _ := bytes.Cut(rest, []byte(`"`))
+	return string(id)
 }
 
 func (c *Client) runtime() string { return cmp.Or(c.opts.Runtime, events.DefaultRuntime) }

@@ -51,7 +51,12 @@ func (c *Client) awaitAnswer(ctx context.Context, session string, done <-chan st
 // outage knows whether the service takes events. It goes by submits alone, which
 // are tried until they are answered, so it always learns of an outage's end.
 type outage struct {
+	// grace is how long the service may be out of reach before that is an outage,
+	// and not a reconnect that is worth waiting for.
+	grace time.Duration
+
 	mu      sync.Mutex
+	since   time.Time // when it went out of reach, if it is
 	answers uint64
 	known   bool
 	begun   chan struct{} // closed while known
@@ -70,12 +75,18 @@ func (o *outage) state() (begun <-chan struct{}, answers uint64) {
 func (o *outage) observe(err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if _, noWay := errors.AsType[*unreachableError](err); noWay {
-		o.begin()
+	_, outOfReach := errors.AsType[*unreachableError](err)
+	if outOfReach {
+		if o.since.IsZero() {
+			o.since = time.Now()
+		}
+		if time.Since(o.since) >= o.grace {
+			o.begin()
+		}
 		return
 	}
 	if !errors.Is(err, events.ErrUnavailable) {
-		o.answers++
+		o.answers, o.since = o.answers+1, time.Time{}
 		if o.known {
 			o.known, o.begun = false, nil
 		}

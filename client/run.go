@@ -184,7 +184,8 @@ func (r *Run) join(in Input) Result {
 	if r.over || r.unlogged || !r.Tools || r.attempt.ctx.Err() != nil || in.Address != r.Input.Address {
 		return ""
 	}
-	if seen, _ := r.bot.inputs.ContainsOrAdd(in.key(), in); seen {
+	seen, _ := r.bot.inputs.ContainsOrAdd(in.key(), in)
+	if seen {
 		return Duplicate
 	}
 	r.attempt.turn.Report(events.Event{Type: events.InputAdded, Input: in.ID, Address: in.Address})

@@ -44,13 +44,12 @@ func (c *Client) Worker() string {
 func (c *Client) beatUntilClosed() {
 	every := firstHeartbeats
 	for c.ctx.Err() == nil {
-		reconnected, next := c.link.reconnected(), time.After(every)
+		reconnected, began := c.link.reconnected(), time.Now()
 		// The next heartbeat is the retry, and submits report an outage.
-		if answer, err := c.beat(c.ctx, false, every); err == nil {
-			every = cmp.Or(time.Duration(answer.Every), every)
-		}
+		answer, _ := c.beat(c.ctx, false, every)
+		every = cmp.Or(time.Duration(answer.Every), every)
 		select {
-		case <-next:
+		case <-time.After(every - time.Since(began)):
 		case <-reconnected:
 		}
 	}

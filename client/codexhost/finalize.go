@@ -11,7 +11,7 @@ import (
 // finalize asks the model for its answer, once. No setting of a Codex turn
 // takes every tool away: with no environment and a read-only sandbox it still
 // has MCP and dynamic tools. A sample sees the thread's history and runs nothing.
-func (h *Host) finalize(ctx context.Context, t *turn, run *client.Run) error {
+func (h *Host) finalize(ctx context.Context, t *slot, run *client.Run) error {
 	if !run.Next() {
 		return nil
 	}
@@ -41,7 +41,7 @@ func (h *Host) finalize(ctx context.Context, t *turn, run *client.Run) error {
 
 // remember adds a finalizer's delivered answer to the thread, which a sample
 // leaves unchanged, so that the model knows what the user was told.
-func (h *Host) remember(ctx context.Context, t *turn) error {
+func (h *Host) remember(ctx context.Context, t *slot) error {
 	h.mu.Lock()
 	thread, answer := t.session.thread, t.sampled
 	t.sampled = ""

@@ -19,7 +19,7 @@ type session struct {
 	posting, opening sync.Mutex
 
 	// Host.mu guards the rest.
-	line          []*turn // those that want the thread; the first has it
+	line          []*slot // those that want the thread; the first has it
 	idle          *time.Timer
 	thread, model string
 	// named is true if the thread can be found again, so that it can be forgotten.

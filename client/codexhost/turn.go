@@ -71,74 +71,9 @@ func (h *Host) modelOf(session string) string {
 	return ""
 }
 
-// turn is a turn's place in its session's line. It lasts while anything holds it.
-type turn struct {
-	key     events.Key
-	session *session
-	// first is closed when the turn has the thread to itself.
-	first chan struct{}
-
-	// Host.mu guards the rest.
-	holds   [2]int
-	changed chan struct{} // closed and replaced when a hold is given up
-	sampled string        // a finalizer's answer that the thread lacks
-}
-
-// hold is a reason for a turn to keep its place.
-type hold int
-
-const (
-	asWaiter hold = iota // something waits for its close
-	asWork               // an attempt or a decision is under way
-)
-
-func (t *turn) isFirst() bool {
-	select {
-	case <-t.first:
-		return true
-	default:
-		return false
-	}
-}
-
-func (h *Host) enter(key events.Key, as hold) *turn {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	s := h.sessionNamed(key.Session)
-	s.idle.Stop()
-	at := slices.IndexFunc(s.line, func(t *turn) bool { return t.key == key })
-	if at < 0 {
-		at = len(s.line)
-		s.line = append(s.line, &turn{key: key, session: s, first: make(chan struct{}), changed: make(chan struct{})})
-		if at == 0 {
-			close(s.line[0].first)
-		}
-	}
-	s.line[at].holds[as]++
-	return s.line[at]
-}
-
-func (h *Host) leave(t *turn, as hold) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	t.holds[as]--
-	close(t.changed)
-	t.changed = make(chan struct{})
-	if t.holds != [2]int{} {
-		return
-	}
-	s := t.session
-	s.line = slices.DeleteFunc(s.line, func(other *turn) bool { return other == t })
-	if len(s.line) == 0 {
-		h.startIdling(s)
-	} else if t.isFirst() {
-		close(s.line[0].first)
-	}
-}
-
 // keepUntilClosed holds the place of a turn that no Run waits for, such as one
 // taken over after a crash, so that no other comes between its attempts.
-func (h *Host) keepUntilClosed(t *turn) {
+func (h *Host) keepUntilClosed(t *slot) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if t.holds[asWaiter] > 0 || h.ctx.Err() != nil {
@@ -152,7 +87,7 @@ func (h *Host) keepUntilClosed(t *turn) {
 }
 
 // awaitClose returns the turn once the host has nothing left to do for it.
-func (h *Host) awaitClose(ctx context.Context, t *turn) (events.Turn, error) {
+func (h *Host) awaitClose(ctx context.Context, t *slot) (events.Turn, error) {
 	for {
 		h.mu.Lock()
 		changed, atWork := t.changed, t.holds[asWork] > 0
@@ -175,7 +110,7 @@ func (h *Host) awaitClose(ctx context.Context, t *turn) (events.Turn, error) {
 	}
 }
 
-func (h *Host) isAtRest(t *turn) bool {
+func (h *Host) isAtRest(t *slot) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return t.holds[asWork] == 0

@@ -97,7 +97,7 @@ func TestAWithdrawnDecisionIsNeverHandled(t *testing.T) {
 	attempt.End(nil)
 	equal(t, "decisions", c.decided(t, key.Turn), "suppress:stay_silent deliver:closing_text")
 
-	turn.StartAttempt(patient(t), "")
+	turn.Report(events.Event{Type: events.TurnCancelled})
 	close(proceed)
 	must(t, c.Close(patient(t)))
 	equal(t, "delivers handled", len(seen), 0)

@@ -51,7 +51,7 @@ func (r *ownRules) attempt(ctx context.Context, id string, purpose events.Purpos
 	return "", true
 }
 
-// send reports its claim, and posts without waiting to hear.
+// send reports its claim, and posts without waiting for the verdict.
 func (r *ownRules) send(ctx context.Context, ids events.Event, m client.Message) {
 	r.turn.Report(events.Event{Type: events.SendStarted, Attempt: ids.Attempt, Send: ids.Send, Text: m.Text, Final: m.Final})
 	_, _ = r.world.post(ctx, m.Text) // The scripted chat takes every post.
