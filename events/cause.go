@@ -52,7 +52,7 @@ var (
 	leftAt = map[Reason]string{
 		ReasonClosingText:   "The model wrote an answer",
 		ReasonTruncated:     "The model wrote part of an answer",
-		ReasonResend:        "A send failed",
+		ReasonResend:        "A message failed to send",
 		ReasonFailed:        "The attempt failed",
 		ReasonInterrupted:   "The attempt failed part way",
 		ReasonNoAnswer:      "The model stopped without saying how its work ended",
@@ -64,7 +64,8 @@ var (
 		ReasonWouldRepeat:   "A rerun was refused, since it would have repeated a write",
 		ReasonLooping:       "The model kept repeating its progress",
 		ReasonUndeliverable: "The chat refused the answer",
-		ReasonRest:          "Only part of the answer arrived",
+		ReasonSteered:       "The user wrote again",
+		ReasonRest:          "Part of the answer is missing",
 		ReasonUnsent:        "The model wrote an answer",
 		ReasonEmpty:         "The model did nothing and gave no answer",
 	}
@@ -85,12 +86,12 @@ func (t *Turn) whyNoReply() string {
 			return d.Explanation
 		}
 	}
+	if len(t.Attempts) == 0 && t.last(func(d *Decision) bool { return d.Kind == Deliver }) == nil {
+		return "No attempt ever started."
+	}
 	if d := t.last(func(d *Decision) bool { return remedies[d.Kind] != "" }); d != nil {
 		return fmt.Sprintf("%s, and the log shows no %s after event %d.",
 			cmp.Or(leftAt[d.Reason], "The turn was left without an answer"), remedies[d.Kind], d.Cause)
-	}
-	if len(t.Attempts) == 0 {
-		return "No attempt ever started."
 	}
 	return "The last attempt ended without a reply, and no other followed."
 }

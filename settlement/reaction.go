@@ -13,7 +13,11 @@ func userStop(s *step) bool {
 		return false
 	}
 	s.cancel(s.Latest, events.ReasonTurnCancelled, "The user stopped the turn.")
-	return s.closeAtOnce(events.OutcomeCancelled, events.ReasonCancelled, "The user stopped the turn before it had a reply.")
+	explanation := "The user stopped the turn before it had a reply."
+	if s.Delivery() == events.DeliveryPending {
+		explanation = "The user stopped the turn when its reply was on its way, and it may have arrived."
+	}
+	return s.closeAtOnce(events.OutcomeCancelled, events.ReasonCancelled, explanation)
 }
 
 func lostWorker(s *step) bool {
