@@ -1,6 +1,7 @@
 package codexprojector
 
 import (
+	"bytes"
 	"errors"
 	"strings"
 
@@ -32,6 +33,7 @@ func Detect(first []byte) Format {
 		ID           loose.Value `json:"id"`
 		Timestamp    loose.Value `json:"timestamp"`
 		Instructions loose.Value `json:"instructions"`
+		Content      loose.Value `json:"content"`
 		RecordType   string      `json:"record_type"`
 		Method       string      `json:"method"`
 		EmittedAt    loose.Value `json:"emittedAtMs"`
@@ -45,7 +47,8 @@ func Detect(first []byte) Format {
 		return FormatOther
 	case line.Payload.Present() && (line.Type == lineSession || line.Type == lineEvent || line.Type == lineResponseItem):
 		return FormatRollout
-	case line.RecordType == "state", line.Type == "" && line.ID.Present() && line.Timestamp.Present() && line.Instructions != nil:
+	case line.RecordType == "state", line.Type == "" && line.ID.Present() && line.Timestamp.Present() && line.Instructions != nil,
+		line.Type == "message" && bytes.Contains(line.Content, []byte(`"input_text"`)):
 		return FormatRollout // from before lines had an envelope
 	case line.Type == "thread.started" && line.ThreadID != "":
 		return FormatExec

@@ -15,7 +15,8 @@
 // The end of any other response is held until the next line that moves its
 // turn on, because only that line tells a last response from one whose call
 // left no item. Whatever an older call reports meanwhile is held with it. A
-// rollout's turn starts at its first input. Flush returns what is still held.
+// turn that no request of the host's announced starts at its first input or
+// output, which shows whether a person waits for it. Flush returns what is still held.
 //
 // # Guarantees
 //

@@ -57,7 +57,7 @@ func TestARolloutWithNoEnvelopes(t *testing.T) {
 	const (
 		header  = `{"id":"s","timestamp":"2025-08-01T09:00:00Z","instructions":null}`
 		context = `{"type":"message","role":"user","content":[{"text":"<environment_context>"}]}`
-		ask     = `{"type":"message","role":"user","content":[{"text":"Go."}]}`
+		ask     = `{"type":"message","role":"user","content":[{"type":"input_text","text":"Go."}]}`
 		work    = `{"type":"function_call","name":"shell","call_id":"a"}` + "\n" + `{"type":"function_call_output","call_id":"a","output":""}`
 		answer  = `{"type":"message","role":"assistant","content":[{"text":"Done."}]}`
 	)
@@ -69,7 +69,14 @@ func TestARolloutWithNoEnvelopes(t *testing.T) {
 			closings = append(closings, e.Turn+" "+e.Text)
 		}
 	}
-	if got := strings.Join(closings, ", "); got != "turn-1 Done., turn-2 Done." || Detect([]byte(header)) != FormatRollout {
+	if got := strings.Join(closings, ", "); got != "turn-1 Done., turn-2 Done." || Detect([]byte(header)) != FormatRollout || Detect([]byte(ask)) != FormatRollout {
 		t.Errorf("got %s from %s", got, sketch(list))
+	}
+}
+
+func TestARolloutStrippedOfItsTranscriptKeepsItsAnswer(t *testing.T) {
+	list := feed(t, NewRollout(Options{}), paginated, task("t"), prompt, loggedEvent("task_complete", `,"last_agent_message":"Done."`))
+	if got := first(t, list, events.ResponseEnded).Text; got != "Done." {
+		t.Errorf("the answer is %q", got)
 	}
 }

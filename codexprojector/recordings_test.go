@@ -31,6 +31,13 @@ func recordings(t testing.TB, pattern string) [][]byte {
 	return files
 }
 
+func translatorOf(file []byte) translator {
+	if first, _, _ := bytes.Cut(file, []byte("\n")); Detect(first) == FormatRollout {
+		return NewRollout(watching)
+	}
+	return NewWire(watching)
+}
+
 // mustHoldTogether checks what the rules rely on, whatever the input: events are
 // valid, a turn begins with its start, and a response has the calls it announces.
 func mustHoldTogether(t *testing.T, tr translator, file []byte) {
@@ -67,11 +74,8 @@ func mustHoldTogether(t *testing.T, tr translator, file []byte) {
 }
 
 func TestEveryRecordingHoldsTogether(t *testing.T) {
-	for _, file := range recordings(t, "codex-traces/*") {
-		mustHoldTogether(t, NewWire(watching), file)
-	}
-	for _, file := range recordings(t, "codex-rollouts/*") {
-		mustHoldTogether(t, NewRollout(watching), file)
+	for _, file := range recordings(t, "codex-*/*") {
+		mustHoldTogether(t, translatorOf(file), file)
 	}
 }
 
@@ -91,11 +95,8 @@ func TestJumbledRecordingsHoldTogether(t *testing.T) {
 				}
 				return bytes.Join(lines, nil)
 			}
-			for _, file := range recordings(t, "codex-traces/*") {
-				mustHoldTogether(t, NewWire(watching), jumble(file))
-			}
-			for _, file := range recordings(t, "codex-rollouts/*") {
-				mustHoldTogether(t, NewRollout(watching), jumble(file))
+			for _, file := range recordings(t, "codex-*/*") {
+				mustHoldTogether(t, translatorOf(file), jumble(file))
 			}
 		})
 	}

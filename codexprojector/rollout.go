@@ -142,6 +142,9 @@ func (r *Rollout) turnEvent(t *turn, p *rolloutPayload) {
 	case "turn_aborted":
 		t.interrupt()
 	case "task_complete", "turn_complete":
+		if last := p.LastMessage.Text(); last != "" && !t.transcribed {
+			t.say(last, "") // The file was stripped of its transcript.
+		}
 		r.completeTask(t, p.Error)
 	}
 }
@@ -254,6 +257,7 @@ func (r *Rollout) responseItem(l *rolloutLine) {
 		}
 		return
 	}
+	t.transcribed = t.transcribed || fromModel
 	if u := t.unmarked; u != nil && !t.ended {
 		if s := t.current; fromModel && !u.contexts && s != nil && s.calls > 0 && s.awaited == 0 {
 			r.request(t)

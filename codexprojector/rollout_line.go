@@ -45,11 +45,12 @@ type rolloutPayload struct {
 	Attribution struct {
 		Trigger string `json:"turn_trigger"`
 	} `json:"turn_attribution"`
-	Item      itemJSON    `json:"item"`
-	Message   loose.Value `json:"message"`
-	StartedAt loose.Value `json:"started_at_ms"`
-	Error     loose.Value `json:"error"`
-	Info      *struct {
+	Item        itemJSON    `json:"item"`
+	Message     loose.Value `json:"message"`
+	LastMessage loose.Value `json:"last_agent_message"`
+	StartedAt   loose.Value `json:"started_at_ms"`
+	Error       loose.Value `json:"error"`
+	Info        *struct {
 		Total struct {
 			Tokens loose.Value `json:"total_tokens"`
 		} `json:"total_token_usage"`

@@ -73,6 +73,7 @@ func sketch(list []*events.Event) string {
 			word = id + ":" + cmp.Or(string(e.Status), "done")
 		case events.AttemptEnded:
 			word = "end:" + string(e.Status)
+		default:
 		}
 		if e.Effect == events.EffectHousekeeping {
 			word += "(housekeeping)"

@@ -44,6 +44,9 @@ type turn struct {
 	// there are no raw items, which list every call.
 	source events.Provenance
 
+	// transcribed is set once a rollout has shown what the model wrote.
+	transcribed bool
+
 	responses  int
 	current    *segment // begun, with no boundary yet
 	held       *segment // past its boundary, and perhaps the turn's last

@@ -89,7 +89,8 @@ func copyEvent(to, e *events.Event) *events.Event {
 	meta := to.Meta[:0]
 	*to = *e
 	if e.Meta != nil {
-		to.Meta = append(meta, e.Meta...)
+		meta = append(meta, e.Meta...)
+		to.Meta = meta
 	}
 	return to
 }

@@ -70,9 +70,9 @@ func runCodex(ctx context.Context, cmd *cli.Command) error {
 
 	publisher := &codexPublisher{cmd: cmd, warn: config.Warn}
 	config.Report = publisher.report
-	codex := exec.Command(cmd.Args().First(), cmd.Args().Tail()...)
-	codex.Stderr = cmd.Root().ErrWriter
-	state, err := codexproxy.Run(codex, config)
+	server := exec.Command(cmd.Args().First(), cmd.Args().Tail()...)
+	server.Stderr = cmd.Root().ErrWriter
+	state, err := codexproxy.Run(server, config)
 	publisher.close(ctx)
 	if err != nil {
 		return err

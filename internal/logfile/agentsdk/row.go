@@ -142,8 +142,8 @@ const (
 var (
 	// localTexts begin what a person at a terminal runs without the model, and what that prints.
 	localTexts = []string{"<command-", "<local-command-", "<bash-", "<user-memory-input>"}
-	// machineTexts begin the prompts that other agents and background tasks send.
-	machineTexts = []string{notificationText, "<teammate-message", "<bash-notification>", "<agent-notification>"}
+	// machineTexts begin the prompts that hooks, other agents and background tasks send.
+	machineTexts = []string{notificationText, "<teammate-message", "<bash-notification>", "<agent-notification>", "Stop hook feedback:"}
 )
 
 func hasAnyPrefix(text string, prefixes []string) bool {
