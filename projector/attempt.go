@@ -73,7 +73,9 @@ func (a *Attempt) CanRelease() bool { return fsm.Attempt.Can(a.State, fsm.Releas
 func (a *Attempt) CanCancel() bool { return fsm.Attempt.Can(a.State, fsm.Cancel) }
 
 // Died reports whether the attempt was lost, or went silent and never reported an end.
-func (a *Attempt) Died() bool { return a.Lost != "" || a.Status == events.StatusTimeout && a.reported == 0 }
+func (a *Attempt) Died() bool {
+	return a.Lost != "" || a.Status == events.StatusTimeout && a.reported == 0
+}
 
 // Stopped reports whether the attempt's latest response ended that way.
 func (a *Attempt) Stopped(stop events.Stop) bool { return a.Response != nil && a.Response.Stop == stop }

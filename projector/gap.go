@@ -85,7 +85,7 @@ func (t *Turn) RefusedAnswer() *Send {
 	if !found || gap.Resendable() || t.finishingOld() || t.Latest != nil && t.Latest.Start > s.End {
 		return nil
 	}
-	if !s.Own() && (s.Attempt.Running() || s.End < s.Attempt.End) {
+	if !s.Own() && (gap.Failed == nil || s.Attempt.Running() || s.End < s.Attempt.End) {
 		return nil
 	}
 	return s

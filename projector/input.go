@@ -71,6 +71,9 @@ func (t *Turn) applyInput(e *events.Event) {
 // steer makes the turn owe a new answer: nothing said before the model saw the
 // input can be the answer to it.
 func (t *Turn) steer() {
+	if t.Resendable() && !t.finishingOld() {
+		t.Unsent = 0 // One answer to the earlier input is enough.
+	}
 	t.Reply = nil
 	t.Steered, t.expect, t.Reporting, t.Spent = t.position, events.ExpectRequired, false, Budgets{}
 	d, c := &t.delivery, &t.Channel

@@ -83,8 +83,10 @@ func (t *Turn) Parts(yield func(*Send) bool) {
 	}
 }
 
-// HasParts reports whether any final has been granted for the answer in hand.
-func (t *Turn) HasParts() bool { return len(t.delivery.parts) > 0 }
+// AnswerUnderWay reports whether the latest input's answer has arrived, is going out, or is about to.
+func (t *Turn) AnswerUnderWay() bool {
+	return t.Delivery() != events.DeliveryMissing || t.Awaits(events.Deliver) && t.writtenAt(t.Awaited.TextFrom) > t.Steered
+}
 
 // IsPart reports whether a send carries some of the answer in hand.
 func (t *Turn) IsPart(s *Send) bool {

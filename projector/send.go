@@ -2,7 +2,6 @@ package projector
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
@@ -155,7 +154,7 @@ func (t *Turn) finishSend(s *Send, e sendEnding) {
 	was := s.Status
 	t.tallySend(s, -1)
 	s.finish(t.position, e.status)
-	s.Retryable = e.retryable || s.skipped() && slices.ContainsFunc(t.delivery.parts, part.pending)
+	s.Retryable = e.retryable || s.skipped()
 	t.tallySend(s, +1)
 	if s.IsDraft() {
 		s.receipt = cmp.Or(e.receipt, s.receipt)

@@ -60,8 +60,7 @@ func (s *step) claimsRerun() bool {
 }
 
 func rerunAfterAnswer(s *step) bool {
-	underWay := s.Phase == events.PhaseSending && s.HasParts() || s.Awaits(events.Deliver) || s.Delivery() != events.DeliveryMissing
-	return s.claimsRerun() && underWay &&
+	return s.claimsRerun() && s.AnswerUnderWay() &&
 		s.refuse(events.ReasonDeliveryPending, "The input has an answer that is on its way, so it is not to run again.")
 }
 

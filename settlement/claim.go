@@ -19,9 +19,10 @@ func wrongAddress(s *step) bool {
 	return s.Elsewhere(s.event.Address) && s.suppress(events.ReasonWrongAddress, "The send is for another address than the one that the input came from.", 1)
 }
 
+// lostSender still takes the texts of parts that were never tried, so that they can be sent.
 func lostSender(s *step) bool {
 	a := s.attempt
-	return a != nil && a.Lost == events.ReasonWorkerLost &&
+	return a != nil && a.Lost == events.ReasonWorkerLost && s.event.Status != events.StatusFailed &&
 		s.suppress(events.ReasonWorkerLost, "The attempt's worker was taken for lost, and the turn has gone on without it.", a.End)
 }
 

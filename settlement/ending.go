@@ -184,6 +184,9 @@ func nothingAtAll(s *step) bool {
 	if class, _ := s.Closing(); class == projector.Silent {
 		d.WhyNot = "not silent: a reply is required, and the policy has honor_silence off"
 	}
+	if s.Steered != 0 { // Running the first input again would lose the later one.
+		d.Kind, d.Explanation = events.Continue, "The model did nothing and gave no answer, so it is to be called again."
+	}
 	return s.recover(d)
 }
 

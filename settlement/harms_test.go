@@ -66,9 +66,13 @@ func holds(t *testing.T, v events.Turn, demand string) bool {
 			return slices.Contains(strings.Split(kinds, "|"), string(d.Kind)) && (limit == "" || d.Time.Sub(v.Started) <= seconds(limit))
 		})
 	case "offers":
-		return some(func(d events.Decision) bool { return d.Kind == events.Deliver && d.Pending && strings.Contains(d.Text, rest) })
+		return some(func(d events.Decision) bool {
+			return d.Kind == events.Deliver && d.Pending && strings.Contains(d.Text, rest)
+		})
 	case "waits":
-		return some(func(d events.Decision) bool { return d.Kind == events.Deliver && d.Pending && d.After.Sub(d.Time) >= seconds(rest) })
+		return some(func(d events.Decision) bool {
+			return d.Kind == events.Deliver && d.Pending && d.After.Sub(d.Time) >= seconds(rest)
+		})
 	case "closes":
 		return string(v.Outcome) == rest
 	case "finds":

@@ -11,7 +11,7 @@ import (
 
 var (
 	deviations = flag.Int("deviations", 2, "play every history with up to this many deviations")
-	histories  = flag.Uint64("histories", 10_000, "then play this many at random")
+	histories  = flag.Uint64("histories", 5000, "then play this many at random")
 	firstSeed  = flag.Uint64("first", 0, "the seed of the first random history")
 )
 

@@ -73,7 +73,7 @@ func TestANoticeDuringTheAttemptReplacesTheFallback(t *testing.T) {
 func TestAConsumedInputIsOwedItsOwnAnswer(t *testing.T) {
 	steer := say(events.Event{Type: events.InputConsumed, Input: "m2"})
 	given(t, optional).when(stop("")).then("close:silent/not_owed")
-	given(t, optional, steer).when(stop("")).then("retry:empty")
+	given(t, optional, steer).when(stop("")).then("continue:empty")
 
 	answered := response(send(final("Yes.", events.StatusDelivered)), work())
 	given(t, toolOnly, answered, steer).when(response(send(final("Yes.", events.StatusDelivered)))).then("release:final")

@@ -128,8 +128,9 @@ func (o *observed) falseApology(c *chat, answers []arrival) string {
 }
 
 func (o *observed) strandedDraft(c *chat, answers []arrival) string {
+	answered := slices.ContainsFunc(answers, func(a arrival) bool { return a.whole() && a.input == o.input })
 	for _, p := range c.posts {
-		if p.send.Text == draft && !p.gone && p.traceable && !o.alerted && slices.ContainsFunc(answers, arrival.whole) {
+		if p.send.Text == draft && !p.gone && p.traceable && !o.alerted && answered {
 			return "stranded draft"
 		}
 	}
@@ -146,6 +147,7 @@ func (o *observed) lost(answers []arrival) string {
 		case len(a.offered) < len(a.words) && (a.have == 0 || o.alerted || o.calls > a.call):
 			// Its worker died before anyone else had all of it, and the model was asked again.
 		case o.alerted && (o.refused || o.doubted):
+		case o.refused && a.input < o.input: // The model saw the refusal, and has gone on to a newer message.
 		case a.have > 0:
 			return "halved answer: " + a.words[0]
 		default:
