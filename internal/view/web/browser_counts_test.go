@@ -20,7 +20,14 @@ import (
 	"github.com/turnkeeper/turnkeeper/replay"
 )
 
-const testdata = "../../../testdata"
+// copyOfTestdata is for reading all of it: SQLite leaves files beside a database that it opens.
+func copyOfTestdata(t *testing.T) string {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("../../../testdata")); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
 
 // tally counts turns in all, those with any fault, and those with each.
 type tally map[string]int
@@ -62,6 +69,7 @@ const counted = `(n => Object.fromEntries([
 ]))(e => parseInt(e.textContent.replaceAll(",", "")))`
 
 func TestBrowserCountsEqualAuditsOnAllTestdata(t *testing.T) {
+	testdata := copyOfTestdata(t)
 	want := audited(t, testdata)
 	child := proctest.Run(t, []string{"TMPDIR=" + t.TempDir()}, proctest.Binary(t), "audit", "--web", testdata)
 	b := &tab{browser: startChromium(t), t: t}
@@ -80,7 +88,7 @@ func TestBrowserCountsEqualAuditsOnAllTestdata(t *testing.T) {
 func TestBrowserCountsEqualAuditsOnAllTestdataImported(t *testing.T) {
 	var lines []byte
 	files := 0
-	err := filepath.WalkDir(testdata, func(path string, entry fs.DirEntry, err error) error {
+	err := filepath.WalkDir(copyOfTestdata(t), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() && entry.Name() != "trajectory" {
 			return err
 		}

@@ -25,6 +25,7 @@ var intervals = []time.Duration{
 // chartInterval finds the shortest interval that shows all of f's turns in
 // maxBars. Counting reads every turn, so it searches with lists of one instead.
 func (s site) chartInterval(ctx context.Context, f events.Filter) (time.Duration, error) {
+	f.Search = "" // Each search reads every turn too, and a wider chart does no harm.
 	newest, err := s.newest(ctx, f)
 	low, high := 0, len(intervals)-1
 	for newest != nil && err == nil && low < high {
