@@ -22,6 +22,8 @@ const (
 	// livePages is how many pages a second go to readers that wait for new records.
 	// The more of them there are, the more records each gets at a time.
 	livePages = 1000
+	// busyFor is how long after a commit another is expected.
+	busyFor = 100 * time.Millisecond
 )
 
 // readerLimits keep readers from taking what claims need. Runtimes depend on the
@@ -32,13 +34,15 @@ type limits struct {
 	live *rate.Limiter
 	// scans is held while a reader fetches commits that the tail no longer has.
 	scans *semaphore.Weighted
+	// yields makes scans take only half of the time while the log is being written.
+	yields bool
 }
 
 func newReaderLimits() readerLimits {
 	scans := int64(max(runtime.GOMAXPROCS(0)/2, 1))
 	return readerLimits{
-		stream: limits{rate.NewLimiter(livePages, livePages/50), semaphore.NewWeighted(scans)},
-		feed:   limits{rate.NewLimiter(rate.Inf, 0), semaphore.NewWeighted(scans)},
+		stream: limits{rate.NewLimiter(livePages, livePages/50), semaphore.NewWeighted(scans), true},
+		feed:   limits{rate.NewLimiter(rate.Inf, 0), semaphore.NewWeighted(scans), false},
 	}
 }
 
@@ -158,10 +162,11 @@ func (r *reader) readPartition(ctx context.Context, p *runner) (full bool, err e
 		return false, err
 	}
 	if p.tail.get(uint64(at.seq)) == nil {
-		if err := r.limits.scans.Acquire(ctx, 1); err != nil {
+		endScan, err := r.beginScan(ctx)
+		if err != nil {
 			return false, err
 		}
-		defer r.limits.scans.Release(1)
+		defer endScan()
 	}
 	chosen, err := r.chooser(ctx, p, s)
 	if err != nil {
@@ -183,6 +188,22 @@ func (r *reader) readPartition(ctx context.Context, p *runner) (full bool, err e
 	}
 	*at = place{seq: int64(s.seq) + 1} // The last commits may have been passed over.
 	return false, nil
+}
+
+// beginScan waits for the reader's turn to fetch from the log.
+func (r *reader) beginScan(ctx context.Context) (end func(), err error) {
+	scans := r.limits.scans
+	if err := scans.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	return func() {
+		if r.limits.yields && slices.ContainsFunc(r.engine.runners, func(p *runner) bool { return p.tail.grewSince(began.Add(-busyFor)) }) {
+			time.AfterFunc(min(time.Since(began), busyFor), func() { scans.Release(1) })
+			return
+		}
+		scans.Release(1)
+	}, nil
 }
 
 // chooser returns the test for the entries of a partition that the page may draw on.

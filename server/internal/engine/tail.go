@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/store"
@@ -25,6 +26,7 @@ type tail struct {
 	// commits has no gaps.
 	commits []*tailCommit
 	bytes   int
+	grew    time.Time
 }
 
 // tailCommit never changes, so readers share it.
@@ -48,6 +50,7 @@ func (t *tail) add(c *store.Commit) {
 		t.commits, t.bytes = nil, 0
 	}
 	t.commits, t.bytes = append(t.commits, kept), t.bytes+kept.bytes
+	t.grew = time.Now()
 	for t.bytes > t.limit {
 		t.bytes -= t.commits[0].bytes
 		t.commits[0], t.commits = nil, t.commits[1:]
@@ -58,6 +61,12 @@ func (t *tail) clear() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.commits, t.bytes = nil, 0
+}
+
+func (t *tail) grewSince(moment time.Time) bool {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.grew.After(moment)
 }
 
 // get returns nil for a commit that the tail does not hold.
