@@ -18,8 +18,12 @@ import (
 	"github.com/turnkeeper/turnkeeper/replay"
 )
 
-// importWindow is about how many bytes of records are in memory at a time.
-const importWindow = 8 << 20
+const (
+	// importWindow is about how many bytes of records are sent at a time.
+	importWindow = 8 << 20
+	// importsAtOnce fills the service's commits, and leaves it room for other queries.
+	importsAtOnce = 128
+)
 
 func importCommand() *cli.Command {
 	return &cli.Command{
@@ -56,6 +60,7 @@ func runImport(ctx context.Context, cmd *cli.Command) error {
 	return withService(ctx, cmd, func(c *client.Client) error {
 		im := &importer{cmd: cmd, client: c, conflicts: map[events.Key]bool{}}
 		err := im.files(ctx, read, options)
+		err = errors.Join(err, im.wait())
 		if err != nil && im.total.Stored > 0 {
 			err = fmt.Errorf("%w; %s stored before that, and it is safe to run import again", err, terminal.Count(im.total.Stored, "event"))
 		}
@@ -83,6 +88,8 @@ type importer struct {
 	// window holds whole steps that wait to be sent, and size their rough bytes.
 	window []events.Record
 	size   int
+	// sending is the window before, which is stored while this one is read.
+	sending chan error
 
 	mu        sync.Mutex
 	total     events.ImportAnswer
@@ -201,15 +208,31 @@ func (im *importer) add(records []events.Record) {
 	im.window = append(im.window, records...)
 }
 
+// flush starts to send the window, once the one before is stored.
 func (im *importer) flush(ctx context.Context) error {
-	records := slices.DeleteFunc(im.window, func(r events.Record) bool { return im.conflicts[r.Key()] })
-	im.window, im.size = nil, 0
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(sessionsAtOnce)
-	for _, session := range groupBy(records, func(r events.Record) string { return r.Key().Session }) {
-		group.Go(func() error { return im.store(ctx, session) })
+	if err := im.wait(); err != nil {
+		return err
 	}
-	return group.Wait()
+	records := slices.DeleteFunc(im.window, func(r events.Record) bool { return im.conflicts[r.Key()] })
+	sending := make(chan error, 1)
+	im.window, im.size, im.sending = nil, 0, sending
+	go func() {
+		group, ctx := errgroup.WithContext(ctx)
+		group.SetLimit(importsAtOnce)
+		for _, session := range groupBy(records, func(r events.Record) string { return r.Key().Session }) {
+			group.Go(func() error { return im.store(ctx, session) })
+		}
+		sending <- group.Wait()
+	}()
+	return nil
+}
+
+func (im *importer) wait() error {
+	sending := im.sending
+	if im.sending = nil; sending == nil {
+		return nil
+	}
+	return <-sending
 }
 
 // store imports one session's records. If they conflict it goes turn by turn, so

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/turnkeeper/turnkeeper/server/servertest"
 )
 
 func TestAnImportStoppedByABadLineCanBeCompleted(t *testing.T) {
@@ -21,4 +23,24 @@ func TestAnImportStoppedByABadLineCanBeCompleted(t *testing.T) {
 	whole := begins.String() + ends.String()
 	o.pipe(whole, "import", "-")
 	o.same("the turns", verdictsOf(t, o.run("turns", "--all", "--json")), verdictsOf(t, o.pipe(whole, "replay", "--json", "-")))
+}
+
+func TestTurnThatClosesWithThousandsOfInputsRestores(t *testing.T) {
+	from := newOperator(t)
+	to := operator{t, servertest.Start(t, servertest.Options{}).NATSURL()}
+	var turn strings.Builder
+	add := func(members string) { fmt.Fprintf(&turn, `{"session":"s","turn":"t",%s}`+"\n", members) }
+	add(`"type":"turn.started"`)
+	for i := range 4000 {
+		add(fmt.Sprintf(`"type":"input.added","input":"message-%d"`, i))
+	}
+	add(`"type":"send.finished","send":"s1","final":true,"status":"delivered"`)
+	from.pipe(turn.String(), "publish", "-")
+	exported := from.run("export")
+	if requeued := strings.Count(exported, `"kind":"requeue"`); requeued != 4000 {
+		t.Fatalf("the export has %d requeues", requeued)
+	}
+	to.pipe(exported, "import", "-")
+	to.same("the turn", verdictsOf(t, to.run("turns", "--json")), verdictsOf(t, from.run("turns", "--json")))
+	to.says(to.pipe(exported, "import", "-"), "Stored 0 events; 4002 there already")
 }

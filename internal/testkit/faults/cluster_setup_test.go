@@ -32,6 +32,8 @@ type cluster struct {
 	env       map[string][]string
 	servers   map[string]*proctest.Child
 	instances []*proctest.Process
+	// stores holds the servers' folders.
+	stores []string
 }
 
 func startCluster(t *testing.T, policy string) *cluster {
@@ -48,8 +50,9 @@ func startCluster(t *testing.T, policy string) *cluster {
 	}
 	for n := range nodes {
 		name := fmt.Sprint("n", n+1)
+		c.stores = append(c.stores, t.TempDir())
 		c.env[name] = append([]string{
-			"NODE=" + name, "STORE='" + t.TempDir() + "'", "CLIENT_ADDRESS=" + addresses[n], "ROUTE_ADDRESS=" + addresses[nodes+n],
+			"NODE=" + name, "STORE='" + c.stores[n] + "'", "CLIENT_ADDRESS=" + addresses[n], "ROUTE_ADDRESS=" + addresses[nodes+n],
 		}, shared...)
 		c.startServer(name)
 	}

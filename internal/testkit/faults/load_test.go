@@ -163,7 +163,9 @@ func (l *load) report(turn *told, e events.Event) error {
 	l.longest = max(l.longest, time.Since(began))
 	turn.events++
 	turn.decisions = append(turn.decisions, answer.Decisions...)
-	turn.granted = append(turn.granted, answer.Granted...)
+	if e.Type == events.SendStarted {
+		turn.granted = append(turn.granted, answer.Granted...)
+	}
 	return nil
 }
 

@@ -1,41 +1,19 @@
 package engine
 
 import (
-	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 	"time"
 
-	"github.com/klauspost/compress/zstd"
-
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/testkit/disktest"
 )
 
-// onDisk reports whether any file under some folders holds a text, as it is or in
-// a Zstandard frame.
-func onDisk(text string, dirs ...string) (found bool) {
-	decoder := must(zstd.NewReader(nil, zstd.WithDecoderConcurrency(1)))
-	defer decoder.Close()
-	magic := []byte{0x28, 0xb5, 0x2f, 0xfd}
-	for _, dir := range dirs {
-		_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
-			data, _ := os.ReadFile(path) // It may be a folder, or gone by now.
-			found = found || bytes.Contains(data, []byte(text))
-			for at := bytes.Index(data, magic); at >= 0 && !found; at = bytes.Index(data, magic) {
-				unpacked, _ := decoder.DecodeAll(data[at:], nil) // It fails at what follows the frame.
-				found, data = bytes.Contains(unpacked, []byte(text)), data[at+1:]
-			}
-			return nil
-		})
-	}
-	return found
-}
+func onDisk(text string, dirs ...string) bool { return len(disktest.Holding(text, dirs...)) > 0 }
 
 // saying is a turn whose answer is a text that the service asks to deliver.
 func saying(text string) []string {

@@ -29,8 +29,9 @@ type Keeper struct {
 	// ScrubBytes is [store.ScrubBytes], but for a simulation.
 	ScrubBytes int
 
-	// scrubbed is the last commit known to be out of the stream's files.
-	scrubbed uint64
+	// padded is the last commit that padding is known to follow, and scrubbed the
+	// last known to be out of the stream's files.
+	padded, scrubbed uint64
 }
 
 // Archive moves the commits before a position to the archive: all up to due, and
@@ -99,7 +100,7 @@ func (k *Keeper) Erase(ctx context.Context, at Position) error {
 	}
 	erasure, err := k.Log.Erasure(ctx, at.Horizon)
 	if err == nil && erasure.Last > k.scrubbed {
-		err = k.scrub(ctx, at.Seq)
+		err = k.scrub(ctx, at, erasure.Last)
 	}
 	if err == nil {
 		err = k.Log.Erase(ctx, erasure)
@@ -110,13 +111,20 @@ func (k *Keeper) Erase(ctx context.Context, at Position) error {
 	return err
 }
 
-// scrub gets the commits up to seq out of the stream's files. It pads the stream
+// scrub gets the commits up to last out of the stream's files. It pads the stream
 // until they are in none that is still written to, and then archives it all.
-func (k *Keeper) scrub(ctx context.Context, seq uint64) error {
-	for left := k.ScrubBytes; left > 0; left -= store.MaxPadding {
-		if _, err := k.Do(ctx, Upkeep{Padding: min(left, store.MaxPadding)}); err != nil {
-			return err
+func (k *Keeper) scrub(ctx context.Context, at Position, last uint64) error {
+	// Padding that cannot be archived would only fill the disk, try after try.
+	if err := k.Archive(ctx, at, at.Seq); err != nil {
+		return err
+	}
+	if last > k.padded {
+		for left := k.ScrubBytes; left > 0; left -= store.MaxPadding {
+			if _, err := k.Do(ctx, Upkeep{Padding: min(left, store.MaxPadding)}); err != nil {
+				return err
+			}
 		}
+		k.padded = at.Seq
 	}
 	// The last commit stays in the stream, so it is a small one.
 	result, err := k.Do(ctx, Upkeep{Padding: 1})
@@ -124,7 +132,7 @@ func (k *Keeper) scrub(ctx context.Context, seq uint64) error {
 		err = k.Archive(ctx, result.End, result.End.Seq)
 	}
 	if err == nil {
-		k.scrubbed = seq
+		k.scrubbed = k.padded
 	}
 	return err
 }
