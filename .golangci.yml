@@ -158,6 +158,9 @@ linters:
           allow:
             - github.com/turnkeeper/turnkeeper/events
             - github.com/turnkeeper/turnkeeper/internal/query/page
+            - github.com/turnkeeper/turnkeeper/projector
+            - github.com/turnkeeper/turnkeeper/settlement
+            - github.com/turnkeeper/turnkeeper/store
         web:
           files: ["${base-path}/internal/view/web/*.go", "!$test"]
           list-mode: lax

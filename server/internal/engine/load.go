@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -13,9 +14,15 @@ import (
 	"github.com/turnkeeper/turnkeeper/store"
 )
 
-// jobLoads bounds the turns being read from the log for jobs. Queries have a bound
-// of their own, so that they never hold up a claim.
-const jobLoads = 16
+const (
+	// jobLoads bounds the turns being read from the log for jobs. Queries have a
+	// bound of their own, so that they never hold up a claim.
+	jobLoads = 16
+	// A turn is read aheadBy before its timer, in rounds of at most aheadTurns.
+	aheadBy    = time.Second
+	aheadEvery = 100 * time.Millisecond
+	aheadTurns = 8192
+)
 
 // admit adds a job to the draft, unless its turns have to be read from the log.
 // That happens on another goroutine. The job waits, and so do the later ones of
@@ -57,6 +64,29 @@ func (r *runner) unpark(job partition.Job, err error) {
 	for i := 0; err != nil && i < len(jobs); i++ {
 		r.queue.pop().Done(partition.Result{}, partition.Unavailable(err))
 	}
+}
+
+// readAhead has the turns whose timers are near read on another goroutine. Any
+// that it misses, the runner reads by itself.
+func (r *runner) readAhead(ctx context.Context, now time.Time) {
+	if r.readingAhead || now.Before(r.nextReadAhead) {
+		return
+	}
+	refs := r.p.Upcoming(now.Add(aheadBy), aheadTurns)
+	r.readingAhead, r.nextReadAhead = len(refs) > 0, now.Add(aheadEvery)
+	if !r.readingAhead {
+		return
+	}
+	r.engine.running.Go(func() {
+		// Turns that began together share their blocks.
+		slices.SortFunc(refs, func(a, b index.Ref) int { return cmp.Compare(a.ID, b.ID) })
+		var job partition.Job
+		_ = job.Load(ctx, r.fetch, refs) // The runner meets the same fault, and reports it.
+		r.queue.pushCall(func(p *partition.Partition) {
+			p.Adopt(&job)
+			r.readingAhead = false
+		})
+	})
 }
 
 // fetch is a [partition.Source] that takes the latest commits from memory.

@@ -127,7 +127,7 @@ func (r *runner) recover(ctx context.Context) (err error) {
 	}
 	r.p, err = partition.Open(ctx, partition.Config{
 		Log: r.log, Index: e.index, Sink: r, Policies: e.c.Policies, Logger: r.logger,
-		Shared: e.c.Shared, Cached: max(cachedTurns/len(e.store.Logs), 64),
+		Shared: e.c.Shared, Cached: max(cachedTurns/len(e.store.Logs), 64), Resident: residentTurns / len(e.store.Logs),
 	})
 	if err != nil {
 		return err

@@ -23,8 +23,8 @@ const (
 	// At flushDirty changed turns a flush starts early, and at maxDirty
 	// requests wait for the index.
 	flushDirty, maxDirty = 2048, 8192
-	// cachedTurns is shared among the partitions.
-	cachedTurns = 1024
+	// cachedTurns and residentTurns are shared among the partitions.
+	cachedTurns, residentTurns = 1024, 16384
 	// maxIdle bounds a sleep, so that a step of the clock is noticed.
 	maxIdle = time.Second
 )
@@ -59,6 +59,9 @@ type runner struct {
 	appendBegan           time.Time
 	// parked holds, by session, the jobs behind one whose turns are being read.
 	parked map[string][]partition.Job
+	// readingAhead is true while turns are being read for their timers.
+	readingAhead  bool
+	nextReadAhead time.Time
 }
 
 // status is what other goroutines may know of a partition.
@@ -151,6 +154,7 @@ func (r *runner) lead(ctx context.Context) {
 		r.p.LoseWorkers(r.roster.lost(r.p.Workers()))
 		r.p.Fire(ctx, now)
 		r.commit(ctx, now)
+		r.readAhead(ctx, now)
 	}
 }
 
@@ -262,6 +266,9 @@ func (r *runner) idle() time.Duration {
 	wait := maxIdle
 	if due, ok := r.p.NextTimer(); ok {
 		wait = min(wait, due.Sub(r.engine.clock.now()))
+	}
+	if r.p.Leading() && r.p.Live() > residentTurns/len(r.engine.runners) {
+		wait = min(wait, aheadEvery)
 	}
 	if !r.p.Leading() {
 		wait = min(wait, time.Until(r.nextFollow))

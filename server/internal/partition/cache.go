@@ -70,9 +70,14 @@ func (p *Partition) Flushed(err error) {
 // rest puts a turn at the front of the cache, if nothing else keeps it in memory.
 func (p *Partition) rest(t *turn) {
 	p.uncache(t)
-	if !t.Live && !t.dirty && !t.flushing && !t.dropped {
+	switch {
+	case t.dirty || t.flushing || t.dropped:
+	case !t.Live:
 		t.cached, t.cachedSize = p.cache.PushFront(t), t.size
 		p.cacheSize += t.size
+	case t.state != nil && len(t.workers) == 0:
+		// The loss of a worker comes unannounced, and needs all its turns at once.
+		t.waiting = p.waiting.PushFront(t)
 	}
 }
 
@@ -80,6 +85,10 @@ func (p *Partition) uncache(t *turn) {
 	if t.cached != nil {
 		p.cache.Remove(t.cached)
 		t.cached, p.cacheSize = nil, p.cacheSize-t.cachedSize
+	}
+	if t.waiting != nil {
+		p.waiting.Remove(t.waiting)
+		t.waiting = nil
 	}
 }
 
@@ -90,5 +99,10 @@ func (p *Partition) evict() {
 		t, _ := p.cache.Back().Value.(*turn)
 		p.uncache(t)
 		delete(p.turns, t.Key)
+	}
+	for len(p.draft.entries) == 0 && p.waiting.Len() > p.c.Resident {
+		t, _ := p.waiting.Back().Value.(*turn)
+		p.uncache(t)
+		t.state = nil
 	}
 }

@@ -120,8 +120,10 @@ func (p *Partition) loadLive(ctx context.Context) error {
 			p.drop(t) // It has been erased, and its tombstone is still to come.
 		default:
 			p.refresh(t)
+			p.rest(t)
 		}
 	}
+	p.evict()
 	return nil
 }
 

@@ -204,10 +204,14 @@ func (p *Partition) load(ctx context.Context, t *turn) (err error) {
 
 // preloaded returns what the job in hand has read of a turn, if that is still all of it.
 func (p *Partition) preloaded(t *turn) *Loaded {
-	if l := p.loaded[t.Key]; l != nil && l.ref.ID == t.ID && len(l.ref.Commits) == len(t.Commits) {
+	if l := p.loaded[t.Key]; l != nil && l.isAllOf(t) {
 		return l
 	}
 	return nil
+}
+
+func (l *Loaded) isAllOf(t *turn) bool {
+	return l.ref.ID == t.ID && len(l.ref.Commits) == len(t.Commits)
 }
 
 // drafted yields a turn's entries in the draft.

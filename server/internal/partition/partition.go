@@ -31,6 +31,9 @@ type Config struct {
 	Shared bool
 	// Cached is how many turns without timers stay in memory.
 	Cached int
+	// Resident is how many turns that only wait for a timer keep their state. The
+	// others are read again when they are needed.
+	Resident int
 }
 
 // Index is the part of [index.Index] that a partition reads. The caller does the
@@ -81,6 +84,8 @@ type Partition struct {
 	live      int
 	cache     list.List
 	cacheSize int
+	// waiting holds the live turns whose state may be dropped, the latest first.
+	waiting list.List
 
 	dirty, flushing  []*turn
 	indexed, offered index.Checkpoint

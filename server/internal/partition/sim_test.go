@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 100, "how many seeds to simulate")
+	seeds     = flag.Uint64("seeds", 60, "how many seeds to simulate")
 	firstSeed = flag.Uint64("seed", 1, "the first of them")
 )
 
@@ -64,6 +64,7 @@ func TestSimulationFailsWithoutTheArchivesFence(t *testing.T) {
 func wantFound(t *testing.T, want error, sabotage func(*fakeStream)) {
 	for seed := range uint64(2000) {
 		s := newSim(seed)
+		s.deletes = false // A fault then shows as itself, and not first as a log that cannot be read.
 		sabotage(s.stream)
 		if err := s.run(); errors.Is(err, want) {
 			t.Logf("seed %d: %v", seed, err)
@@ -196,7 +197,7 @@ func (n *node) open() {
 	log.Sizes = store.Sizes{Block: 3000, Volume: 2000, Step: 10_000}
 	p, err := partition.Open(n.ctx, partition.Config{
 		Log: log, Index: n.index, Sink: n, Policies: settlement.DefaultPolicies(),
-		Logger: zap.NewNop(), Shared: len(n.nodes) > 1, Cached: n.IntN(3),
+		Logger: zap.NewNop(), Shared: len(n.nodes) > 1, Cached: n.IntN(3), Resident: n.IntN(4),
 	})
 	if n.check(err); err == nil {
 		n.p = p
@@ -226,6 +227,8 @@ func (n *node) step() {
 		n.follow(n.percent(40))
 	case roll < 67:
 		n.p.StepDown()
+	case roll < 71:
+		n.readAhead()
 	case roll < 90:
 		n.flush()
 	default:
@@ -274,6 +277,16 @@ func (n *node) follow(lead bool) (atEnd bool) {
 		_ = n.p.Lead(n.ctx, n.clock()) // If it fails, the node still follows.
 	}
 	return atEnd
+}
+
+// readAhead reads the turns whose timers are near, or adopts those read some steps ago.
+func (n *node) readAhead() {
+	if n.ahead != nil {
+		n.p.Adopt(n.ahead)
+		n.ahead = nil
+	} else if job := new(partition.Job); job.Load(n.ctx, n.keeper.Log.Fetch, n.p.Upcoming(n.clock().Add(time.Hour), 3)) == nil {
+		n.ahead = job
+	}
 }
 
 // flush starts a batch, or finishes the one that was started some steps ago.

@@ -142,7 +142,7 @@ func (p *Partition) open(ctx context.Context, key events.Key) (*turn, *events.Er
 		// One turn that this release cannot read need not stop the others.
 		if err = p.load(ctx, t); err != nil && !errors.Is(err, store.ErrVersion) {
 			p.draft.err = err
-		} else if t.cached != nil {
+		} else {
 			p.rest(t)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/turnkeeper/turnkeeper/events"
+	"github.com/turnkeeper/turnkeeper/internal/index"
 	"github.com/turnkeeper/turnkeeper/settlement"
 )
 
@@ -19,6 +20,35 @@ func (p *Partition) NextTimer() (time.Time, bool) {
 		return time.Time{}, false
 	}
 	return p.timers[0].due(), true
+}
+
+// Upcoming returns up to limit turns whose timers are due by a time, and that
+// [Partition.Fire] would have to read from the log. A caller that does not want to
+// wait for that has [Job.Load] read them, and gives the job to [Partition.Adopt].
+func (p *Partition) Upcoming(by time.Time, limit int) (refs []index.Ref) {
+	var visit func(slot int)
+	visit = func(slot int) {
+		if slot >= len(p.timers) || len(refs) == limit || p.timers[slot].due().After(by) {
+			return
+		}
+		if t := p.timers[slot]; t.state == nil {
+			refs = append(refs, t.Ref)
+		}
+		visit(2*slot + 1)
+		visit(2*slot + 2)
+	}
+	visit(0)
+	return refs
+}
+
+// Adopt gives turns the state that a job has read for them, unless they have
+// changed since. They keep it until their next record.
+func (p *Partition) Adopt(job *Job) {
+	for key, l := range job.loaded {
+		if t := p.turns[key]; t != nil && t.state == nil && !t.Damaged && l.damage == nil && l.isAllOf(t) {
+			t.state, t.size = l.state, l.size
+		}
+	}
 }
 
 // Fire adds to the draft the losses of workers, and a tick for each turn whose

@@ -17,7 +17,8 @@ import (
 // turn is a turn in memory. All but its state is as of the last commit.
 type turn struct {
 	index.Ref
-	// state is nil until it is needed, and again after a change is taken back.
+	// state is nil until it is needed, and again after a change is taken back or
+	// the turn has waited behind many others.
 	state *projector.Turn
 	// size is the length of the records in state.
 	size int
@@ -38,6 +39,7 @@ type turn struct {
 	dropped    bool
 	cached     *list.Element
 	cachedSize int
+	waiting    *list.Element
 }
 
 // find returns a turn, perhaps without its state, or nil if there is none.
