@@ -113,6 +113,7 @@ type node struct {
 	keeper, keeping *partition.Keeper
 	// loading holds jobs whose turns were read some steps ago.
 	loading  []partition.Job
+	ahead    *partition.Job
 	drafting bool
 	skew     time.Duration
 }
