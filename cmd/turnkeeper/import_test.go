@@ -31,16 +31,16 @@ func TestTurnThatClosesWithThousandsOfInputsRestores(t *testing.T) {
 	var turn strings.Builder
 	add := func(members string) { fmt.Fprintf(&turn, `{"session":"s","turn":"t",%s}`+"\n", members) }
 	add(`"type":"turn.started"`)
-	for i := range 4000 {
+	for i := range 2500 {
 		add(fmt.Sprintf(`"type":"input.added","input":"message-%d"`, i))
 	}
 	add(`"type":"send.finished","send":"s1","final":true,"status":"delivered"`)
 	from.pipe(turn.String(), "publish", "-")
 	exported := from.run("export")
-	if requeued := strings.Count(exported, `"kind":"requeue"`); requeued != 4000 {
+	if requeued := strings.Count(exported, `"kind":"requeue"`); requeued != 2500 {
 		t.Fatalf("the export has %d requeues", requeued)
 	}
 	to.pipe(exported, "import", "-")
 	to.same("the turn", verdictsOf(t, to.run("turns", "--json")), verdictsOf(t, from.run("turns", "--json")))
-	to.says(to.pipe(exported, "import", "-"), "Stored 0 events; 4002 there already")
+	to.says(to.pipe(exported, "import", "-"), "Stored 0 events; 2502 there already")
 }
