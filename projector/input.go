@@ -16,14 +16,17 @@ type Input struct {
 	requeue *events.Decision
 }
 
+// Waiting reports whether neither the model nor another turn has been given the input.
+func (in *Input) Waiting() bool { return in.End == 0 && in.requeue == nil }
+
 // Input returns the input with that id, or nil.
 func (t *Turn) Input(id string) *Input { return t.inputs.get(id) }
 
-// Unconsumed returns the inputs that neither the model nor another turn has been given.
+// Unconsumed returns the inputs that are waiting.
 func (t *Turn) Unconsumed() []*Input {
 	var left []*Input
 	for in := range t.inputs.all {
-		if in.End == 0 && in.requeue == nil {
+		if in.Waiting() {
 			left = append(left, in)
 		}
 	}

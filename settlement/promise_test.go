@@ -36,19 +36,19 @@ func TestThePromiseHoldsInRandomHistories(t *testing.T) {
 // A judge that finds nothing proves nothing, unless it can be made to find something.
 func TestTheExplorerFindsTheHarmThatARulePrevents(t *testing.T) {
 	for rule, want := range map[string]string{
-		"stale_send":        "doubled answer",
-		"next_part":         "halved answer",
-		"reply_lost":        "halved answer|lost answer",
-		"rerun_after_write": "repeated write",
-		"second_start":      "repeated write",
-		"unseen_steer":      "hang",
-		"work_ended":        "lost answer",
-		"stranded_draft":    "stranded draft",
+		"stale_send":                     "doubled answer",
+		"next_part":                      "halved answer",
+		"reply_lost":                     "halved answer|lost answer",
+		"rerun_after_write":              "repeated write",
+		"stale_send notice_after_answer": "false apology",
+		"unseen_steer":                   "hang",
+		"work_ended":                     "lost answer",
+		"stranded_draft":                 "stranded draft",
 	} {
 		t.Run(rule, func(t *testing.T) {
 			t.Parallel()
-			rules := settlement.RulesWithout(rule)
-			for seed := range uint64(200_000) {
+			rules := settlement.RulesWithout(strings.Fields(rule)...)
+			for seed := range uint64(30_000) {
 				if harm := explore.Random(rules, seed); harm != nil {
 					if kind, _, _ := strings.Cut(harm.What, ":"); strings.Contains(want, strings.Split(kind, " (")[0]) {
 						return

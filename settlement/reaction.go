@@ -2,7 +2,6 @@ package settlement
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/turnkeeper/turnkeeper/events"
 	"github.com/turnkeeper/turnkeeper/projector"
@@ -33,7 +32,7 @@ func foreignInput(s *step) bool {
 
 // newInput returns the input that the event is the first to mention, unless it has been dealt with.
 func (s *step) newInput() *projector.Input {
-	if in := s.Input(s.event.Input); in != nil && in.Start == s.Len() && slices.Contains(s.Unconsumed(), in) {
+	if in := s.Input(s.event.Input); in != nil && in.Start == s.Len() && in.Waiting() {
 		return in
 	}
 	return nil
