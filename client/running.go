@@ -54,6 +54,7 @@ func (r *runningAttempts) observe(e *events.Event) {
 		r.add(key, nil)
 	case events.AttemptEnded:
 		r.remove(key)
+	default:
 	}
 }
 

@@ -66,7 +66,7 @@ func Preview(text string) string {
 }
 
 func mayBecomeSilent(text string) bool {
-	const word, longest = "NOREPLY", 256
+	const word, asJSON, longest = "NOREPLY", "ACTIONNOREPLY", 256
 	if len(text) > longest {
 		return false
 	}
@@ -74,7 +74,7 @@ func mayBecomeSilent(text string) bool {
 	for strings.HasPrefix(letters, word) {
 		letters = letters[len(word):]
 	}
-	return strings.HasPrefix(word, letters) || strings.HasPrefix("ACTION"+word, letters)
+	return strings.HasPrefix(word, letters) || strings.HasPrefix(asJSON, letters)
 }
 
 // withoutToken removes the token where it is a signal and not a word of the

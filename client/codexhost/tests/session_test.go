@@ -191,8 +191,9 @@ func TestRealCodexTurnGoesOnAfterAKill(t *testing.T) {
 			watcher := client.New(service.Connect(), client.Options{})
 			defer watcher.Close(t.Context())
 			latest := func() (turn events.Turn) {
-				for turn = range watcher.Turns(t.Context(), events.TurnsQuery{}) {
-					break
+				page, _ := watcher.TurnsPage(t.Context(), events.TurnsQuery{})
+				if len(page.Turns) > 0 {
+					turn = page.Turns[0]
 				}
 				return turn
 			}
