@@ -10,11 +10,12 @@ import (
 )
 
 // account is what one file says of a turn. There is one in memory for every turn,
-// so it is small, and has no pointers for the collector to follow.
+// so it fits in 64 bytes, and has no pointers for the collector to follow.
 type account struct {
 	id            identity
 	updated       int64
-	description   span
+	start         int64 // of its description in the spool
+	length        uint32
 	spent, wasted smallCost
 	events        uint32
 	verdict       uint32 // its index in the ledger
@@ -69,7 +70,7 @@ func (l *ledger) account(path string, result *replay.Result) *account {
 		v.faults += " " + string(f)
 	}
 	if v.faults != "" {
-		a.description = l.spool.add(l.options.Describe(path, new(turn)))
+		a.start, a.length = l.spool.add(l.options.Describe(path, new(turn)))
 	}
 
 	l.mu.Lock()

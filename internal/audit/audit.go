@@ -76,7 +76,7 @@ func (r *Report) WriteListed(w io.Writer) error {
 	var text []byte
 	for _, a := range r.listed {
 		var err error
-		if text, err = r.spool.read(text, a.description); err != nil {
+		if text, err = r.spool.read(text, a.start, a.length); err != nil {
 			return err
 		}
 		if _, err := w.Write(text); err != nil {

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"hash/maphash"
+	"runtime"
 
 	"github.com/google/uuid"
 
@@ -31,6 +32,8 @@ func identify(t *events.Turn) identity {
 
 // distinct keeps the best item of each identity, in order of first appearance.
 func distinct[T any](items []T, id func(T) identity, better func(a, b T) bool) []T {
+	// The readers' tables are garbage by now, and this one can take their place.
+	runtime.GC()
 	kept, places := items[:0], make(map[identity]int, len(items))
 	for _, item := range items {
 		if i, seen := places[id(item)]; !seen {

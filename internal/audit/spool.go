@@ -22,13 +22,8 @@ type spool struct {
 	err error
 }
 
-// span is where a text is in a spool.
-type span struct {
-	start  int64
-	length int
-}
-
-func (s *spool) add(text []byte, err error) span {
+// add keeps a text, or the error of making it, and returns where the text is.
+func (s *spool) add(text []byte, err error) (start int64, length uint32) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err == nil && s.err == nil && len(s.tail)+len(text) > spoolBytes {
@@ -36,11 +31,11 @@ func (s *spool) add(text []byte, err error) span {
 	}
 	s.err = cmp.Or(s.err, err)
 	if s.err != nil {
-		return span{}
+		return 0, 0
 	}
-	at := span{s.written + int64(len(s.tail)), len(text)}
+	start = s.written + int64(len(s.tail))
 	s.tail = append(s.tail, text...)
-	return at
+	return start, uint32(len(text))
 }
 
 func (s *spool) spill() (err error) {
@@ -60,12 +55,12 @@ func (s *spool) spill() (err error) {
 }
 
 // read returns a text, in buffer if that is large enough.
-func (s *spool) read(buffer []byte, at span) ([]byte, error) {
-	if at.start >= s.written {
-		return append(buffer[:0], s.tail[at.start-s.written:][:at.length]...), nil
+func (s *spool) read(buffer []byte, start int64, length uint32) ([]byte, error) {
+	if start >= s.written {
+		return append(buffer[:0], s.tail[start-s.written:][:length]...), nil
 	}
-	buffer = slices.Grow(buffer[:0], at.length)[:at.length]
-	_, err := s.file.ReadAt(buffer, at.start)
+	buffer = slices.Grow(buffer[:0], int(length))[:length]
+	_, err := s.file.ReadAt(buffer, start)
 	return buffer, err
 }
 

@@ -8,12 +8,13 @@ import (
 func TestASpoolGivesBackWhatOutgrewMemory(t *testing.T) {
 	var s spool
 	text := func(i int) []byte { return bytes.Repeat([]byte{byte(i)}, spoolBytes/7+i) }
-	var spans []span
+	var starts []int64
 	for i := range 20 {
-		spans = append(spans, s.add(text(i), nil))
+		start, _ := s.add(text(i), nil)
+		starts = append(starts, start)
 	}
-	for i, at := range spans {
-		if got, err := s.read(nil, at); err != nil || !bytes.Equal(got, text(i)) {
+	for i, start := range starts {
+		if got, err := s.read(nil, start, uint32(len(text(i)))); err != nil || !bytes.Equal(got, text(i)) {
 			t.Errorf("text %d: %d bytes, %v", i, len(got), err)
 		}
 	}
