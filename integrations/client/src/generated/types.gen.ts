@@ -387,6 +387,10 @@ export type Event = {
     worker: string;
 };
 
+export type ForgetAnswer = {
+    turns: number;
+};
+
 export type Heartbeat = {
     leaving?: boolean;
     worker: string;
@@ -411,7 +415,7 @@ export type Mark = {
     session: string;
     status?: 'ok' | 'error' | 'timeout' | 'aborted' | 'yielded' | 'declined' | 'background' | 'delivered' | 'failed' | 'partial' | 'unknown' | 'bounced' | 'retracted';
     time?: string;
-    timer?: 'send_overdue' | 'turn_expired' | 'stop_overdue' | 'wait_expired' | 'tool_overdue' | 'end_overdue' | 'stall' | 'idle' | 'reconcile_overdue' | 'decision_ignored' | 'recovery_stale' | 'retry_overdue' | 'yield_expired' | 'never_started' | 'cancel_lapsed' | 'decision_lapsed' | 'restart' | 'part_overdue' | 'status';
+    timer?: 'send_overdue' | 'turn_expired' | 'stop_overdue' | 'wait_expired' | 'tool_overdue' | 'end_overdue' | 'stall' | 'idle' | 'reconcile_overdue' | 'decision_ignored' | 'recovery_stale' | 'retry_overdue' | 'yield_expired' | 'never_started' | 'cancel_lapsed' | 'decision_lapsed' | 'restart' | 'part_overdue' | 'settle_overdue' | 'status';
     turn: string;
 };
 
@@ -873,6 +877,36 @@ export type ImportResponses = {
 };
 
 export type ImportResponse = ImportResponses[keyof ImportResponses];
+
+export type ForgetData = {
+    body?: never;
+    path: {
+        /**
+         * The session's id.
+         */
+        session: string;
+    };
+    query?: never;
+    url: '/v1/sessions/{session}';
+};
+
+export type ForgetErrors = {
+    /**
+     * A refusal.
+     */
+    default: ErrorBody;
+};
+
+export type ForgetError = ForgetErrors[keyof ForgetErrors];
+
+export type ForgetResponses = {
+    /**
+     * OK
+     */
+    200: ForgetAnswer;
+};
+
+export type ForgetResponse = ForgetResponses[keyof ForgetResponses];
 
 export type TurnData = {
     body?: never;
