@@ -11,12 +11,10 @@ package openclaw
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -126,85 +124,4 @@ func IsDatabase(path string) bool {
 // gateway is not held up.
 func ReadDatabase(path string, o source.Options) source.Records {
 	return records(o, func(out *output) error { return readDatabase(path, out) })
-}
-
-// errStopped ends a read whose consumer wants no more.
-var errStopped = errors.New("stopped")
-
-// maxUnknownRoles is how many unknown roles of a file are named.
-const maxUnknownRoles = 8
-
-// output takes the requests of one file as they end, and gathers its warnings.
-type output struct {
-	source.Options
-	yield func(events.Record, error) bool
-
-	turns        int
-	doubts       map[doubt]int
-	unknownRoles []string
-}
-
-func records(o source.Options, read func(*output) error) source.Records {
-	return func(yield func(events.Record, error) bool) {
-		out := &output{Options: o, yield: yield, doubts: map[doubt]int{}}
-		err := read(out)
-		if errors.Is(err, errStopped) {
-			return
-		}
-		out.reportDoubts()
-		switch {
-		case err != nil:
-			yield(events.Record{}, err)
-		case out.turns == 0 && len(out.unknownRoles) > 0:
-			yield(events.Record{}, source.ErrNoTurn)
-		case out.turns == 0:
-			o.Warn("no OpenClaw run in it has a model response yet")
-		}
-	}
-}
-
-func (out *output) put(q *request) error {
-	list, d := translate(q, out.Mode, out.Chat)
-	out.turns++
-	if d != noDoubt {
-		out.doubts[d]++
-		list[0].Meta = events.Provenance{Caveat: d.sentence("another verdict.")}.Meta()
-	}
-	for i := range list {
-		if !out.yield(events.Record{Event: &list[i]}, nil) {
-			return errStopped
-		}
-	}
-	return nil
-}
-
-func (out *output) unknownRole(role string) {
-	if role = clipID(role); len(out.unknownRoles) < maxUnknownRoles && !slices.Contains(out.unknownRoles, role) {
-		out.unknownRoles = append(out.unknownRoles, role)
-		out.Warn(fmt.Sprintf("messages with the unknown role %q were passed over, so a verdict may be wrong", role))
-	}
-}
-
-// doubt is something that a source leaves unsaid, and that a verdict depends on.
-type doubt struct{ unsaid, assumed, otherwise string }
-
-var (
-	noDoubt      doubt
-	modeDoubt    = doubt{"the reply mode", "automatic", "--mode tool_only"}
-	chatDoubt    = doubt{"the kind of chat", "direct", "--chat group"}
-	mentionDoubt = doubt{"whether a group message with no @ was for the bot", "no", "a mention by name"}
-)
-
-func (d doubt) sentence(verdict string) string {
-	return fmt.Sprintf("OpenClaw did not record %s, so %s was assumed; %s gives %s", d.unsaid, d.assumed, d.otherwise, verdict)
-}
-
-func (out *output) reportDoubts() {
-	for _, d := range []doubt{modeDoubt, chatDoubt, mentionDoubt} {
-		if n := out.doubts[d]; n == 1 {
-			out.Warn(d.sentence("1 turn another verdict"))
-		} else if n > 1 {
-			out.Warn(d.sentence(fmt.Sprintf("%d turns another verdict", n)))
-		}
-	}
 }

@@ -111,7 +111,7 @@ func TestATranscriptIsTheSameHoweverItWasSaved(t *testing.T) {
 
 func TestTurnsComeOutBeforeTheFileEnds(t *testing.T) {
 	var rows []object
-	for i := range 200 {
+	for i := range 2000 {
 		rows = append(rows, user(), in(strconv.Itoa(i), says("hi")))
 	}
 	var lines int

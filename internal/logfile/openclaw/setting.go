@@ -27,7 +27,8 @@ func placeOf(sessionKey string) (p place) {
 	if i < 0 {
 		return p
 	}
-	if p.chat = events.ChatGroup; parts[i] == "direct" {
+	p.chat = events.ChatGroup
+	if parts[i] == "direct" {
 		p.chat = events.ChatDirect
 	}
 	if i > 0 {

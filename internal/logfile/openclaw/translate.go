@@ -213,10 +213,16 @@ func (t *translation) abort() {
 }
 
 func (t *translation) fail(end events.Event) {
-	if t.saidNothing = false; !end.WillRetry {
+	t.saidNothing = false
+	if !end.WillRetry {
 		end.Meta = events.Provenance{Caveat: caveatNotice}.Meta()
 	}
 	t.endAttempt(end)
+	// Our plugin kept the run going past an unmarked text, and then let that text
+	// stand. A final with the same words is not posted: it makes that send the reply.
+	if !end.WillRetry && t.endsUnmarked && t.run.facts.cancelled {
+		t.emit(events.Event{Type: events.SendStarted, Send: "reply", Final: new(true), Text: t.posted[len(t.posted)-1], Meta: inferred})
+	}
 }
 
 // emptyStop adds the response that the Codex harness leaves no row for.
@@ -234,7 +240,8 @@ func (t *translation) emptyStop() {
 // does not record.
 func (t *translation) closingText(text string) {
 	visible := source.Posted(text)
-	if t.saidNothing = visible == ""; t.saidNothing || t.run.facts.cancelled {
+	t.saidNothing = visible == ""
+	if t.saidNothing || t.run.facts.cancelled {
 		return
 	}
 	pressed := t.purpose == events.PurposeFinalizer || strings.HasPrefix(t.run.id, pluginPrefix)

@@ -26,7 +26,8 @@ func (t *translation) startCall(c *call, response string, later []*row) {
 	var e events.Event
 	if isMessageTool(c.name) {
 		r := resultOf(c, later)
-		if e = c.send(r, t.here); r.isReply && e.Final == nil && t.wrote {
+		e = c.send(r, t.here)
+		if r.isReply && e.Final == nil && t.wrote {
 			e.Final = new(true) // It is no acknowledgement: the work has been done.
 		}
 	}
