@@ -35,11 +35,6 @@ export function saysNothing(text: string): boolean {
   return trim(text) === "" || isOnlyToken(trim(text));
 }
 
-/** Whether a closing text has something to show, and no token that asks for silence. */
-export function speaks(text: string): boolean {
-  return !saysNothing(text) && withoutToken(trim(text)) === trim(text);
-}
-
 /** `String.trim` has another idea of white space than Go has. */
 function trim(text: string): string {
   return trimEnd(text, WHITE).replace(/^\p{White_Space}+/u, "");

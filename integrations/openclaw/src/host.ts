@@ -3,27 +3,56 @@
 
 export interface Api {
   pluginConfig?: unknown;
-  logger: { warn(message: string): void };
-  on<H extends keyof Hooks>(hook: H, handler: Hooks[H]): void;
+  logger: Logger;
+  on<H extends keyof Hooks>(hook: H, handler: Hooks[H], options?: { matcher: string[] }): void;
   registerService(service: { id: string; start(): void; stop(): Promise<void> }): void;
+  registerProvider(provider: Provider): void;
   runtime: Runtime;
+}
+
+export interface Logger {
+  info(message: string): void;
+  warn(message: string): void;
 }
 
 export interface Runtime {
   config: { current(): Config };
+  agent: { resolveAgentDir(config: Config, agentId: string): string };
   events: {
     onAgentEvent(listener: (event: AgentEvent) => void): () => void;
-    onSessionTranscriptUpdate(listener: (update: { message?: Row }) => void): () => void;
+    onSessionTranscriptUpdate(listener: (update: { message?: Row; sessionKey?: string }) => void): () => void;
   };
-  subagent: {
-    run(request: { sessionKey: string; message: string; deliver: boolean; idempotencyKey: string }): Promise<unknown>;
-  };
+  subagent: { run(request: RunRequest): Promise<unknown> };
   channel: { outbound: { loadAdapter(channel: string): Promise<Outbound | undefined> } };
+}
+
+export interface RunRequest {
+  sessionKey: string;
+  message: string;
+  deliver: boolean;
+  disableTools: boolean;
+  /** OpenClaw calls it as it admits the run, and gives up if it throws. */
+  assertCurrent: () => void;
+  /** It becomes the run's id. */
+  idempotencyKey: string;
 }
 
 export interface Outbound {
   sendText?(request: Omit<Route, "channel"> & { cfg: Config; text: string }): Promise<{ messageId?: string }>;
 }
+
+export interface Provider {
+  id: string;
+  label: string;
+  auth: [];
+  wrapStreamFn(context: { streamFn?: CallModel }): CallModel | undefined;
+}
+
+export type CallModel = (
+  model: { api?: string; provider?: string; id?: string },
+  context: { tools?: unknown[] },
+  options?: { sessionId?: string },
+) => unknown;
 
 /** Where an inbound message came from. */
 export interface Route {
@@ -35,17 +64,25 @@ export interface Route {
 
 export interface Config {
   messages?: { visibleReplies?: unknown; groupChat?: { visibleReplies?: unknown } };
-  agents?: { defaults?: { silentReply?: { group?: string } } };
-  surfaces?: Record<string, { silentReply?: { group?: string } } | undefined>;
+  plugins?: { entries?: Record<string, { hooks?: { allowConversationAccess?: boolean } } | undefined> };
 }
 
 export interface Hooks {
-  message_received: (event: { threadId?: string | number }, context: MessageContext) => void;
+  message_received: (event: Received, context: MessageContext) => void;
   before_model_resolve: (event: { prompt?: string }, context: RunContext) => void;
-  llm_input: (event: { prompt?: string; tools?: { name?: string }[] }, context: RunContext) => void;
+  llm_input: (event: ModelInput, context: RunContext) => void;
+  model_call_started: (event: unknown, context: RunContext) => void;
+  before_compaction: (event: unknown, context: RunContext) => void;
+  after_compaction: (event: unknown, context: RunContext) => void;
   before_tool_call: (event: ToolCall) => Promise<ToolCallChange | undefined>;
   reply_payload_sending: (event: Reply) => Promise<{ cancel: true } | undefined>;
   message_sent: (event: Sent) => void;
+}
+
+export interface Received {
+  content?: string;
+  messageId?: string;
+  threadId?: string | number;
 }
 
 export interface MessageContext {
@@ -58,13 +95,18 @@ export interface MessageContext {
 
 export interface RunContext {
   runId?: string;
+  agentId?: string;
   sessionId?: string;
   sessionKey?: string;
   modelId?: string;
   trigger?: string;
-  channel?: string;
   senderId?: string;
   inputProvenance?: { kind?: string };
+}
+
+export interface ModelInput {
+  prompt?: string;
+  historyMessages?: Row[];
 }
 
 export type Arguments = Record<string, unknown>;
@@ -72,11 +114,29 @@ export type Arguments = Record<string, unknown>;
 export interface ToolCall {
   runId?: string;
   toolCallId?: string;
-  toolName: string;
   params: Arguments;
 }
 
 export type ToolCallChange = { params: Arguments } | { block: true; blockReason: string };
+
+export interface ToolResult {
+  isError?: boolean | undefined;
+  details?: Details | undefined;
+}
+
+interface Details {
+  ok?: unknown;
+  status?: unknown;
+  messageId?: unknown;
+  result?: { messageId?: unknown };
+  sourceReplyRoute?: unknown;
+  messageDelivery?: {
+    status?: string;
+    partialDelivery?: boolean;
+    primaryPlatformMessageId?: string;
+    sourceReplyDelivered?: boolean;
+  };
+}
 
 export interface Reply {
   runId?: string;
@@ -98,6 +158,9 @@ export interface Reply {
 
 export interface Sent {
   sessionKey?: string;
+  runId?: string;
+  to?: string;
+  content?: string;
   success: boolean;
   messageId?: string;
 }
@@ -105,7 +168,7 @@ export interface Sent {
 export interface AgentEvent {
   runId: string;
   stream: string;
-  data: Lifecycle & ToolEvent;
+  data: Lifecycle & ToolEvent & { text?: string; inputTokens?: number; outputTokens?: number };
 }
 
 export interface Lifecycle {
@@ -114,6 +177,7 @@ export interface Lifecycle {
   aborted?: boolean;
   yielded?: boolean;
   error?: unknown;
+  terminalReply?: { code?: string };
 }
 
 export interface ToolEvent {
@@ -121,23 +185,32 @@ export interface ToolEvent {
   toolCallId?: string;
   args?: Arguments;
   isError?: boolean;
-  result?: {
-    details?: {
-      ok?: unknown;
-      status?: unknown;
-      sourceReplyRoute?: unknown;
-      messageDelivery?: { status?: string; partialDelivery?: boolean; primaryPlatformMessageId?: string };
-    };
-  };
+  result?: { details?: Details };
 }
 
 /** A message in a transcript. */
-export interface Row {
+export interface Row extends ToolResult {
   role?: string;
+  customType?: string;
   model?: string;
-  content?: string | { type?: string; text?: string; textSignature?: string }[];
+  content?: string | Block[];
   stopReason?: string;
+  toolCallId?: string;
   idempotencyKey?: string;
   usage?: { input?: number; output?: number; cacheRead?: number; cacheWrite?: number };
-  __openclaw?: { runId?: string; steerTargetRunId?: string };
+  __openclaw?: {
+    runId?: string;
+    steerTargetRunId?: string;
+    mirrorIdentity?: string;
+    transport?: { messageId?: string };
+  };
+}
+
+export interface Block {
+  type?: string;
+  text?: string;
+  textSignature?: string;
+  id?: string;
+  name?: string;
+  arguments?: unknown;
 }

@@ -4,62 +4,66 @@ import {
   MAX_TEXT_BYTES,
   type Client,
   type EventBody,
-  type Message,
-  type Purpose,
-  type TurnHandle,
+  type Key,
   type Verdict,
 } from "@turnkeeper/client";
 
-import { digester, saysNothing, speaks, type Cover } from "./digest.ts";
+import type { Conversation } from "./conversation.ts";
+import { digester, type Cover } from "./digest.ts";
 import type { Route } from "./host.ts";
-import type { Settings } from "./settings.ts";
+import { actionsIn, type Action, type Settings } from "./settings.ts";
+
+/** What is known of a turn when it starts. */
+export interface Origin extends Conversation {
+  key: Key;
+  agentId: string;
+  sessionKey: string;
+  /** Only a person's message has one. */
+  route: Route | undefined;
+}
+
+type Claim = EventBody<"send.started" | "attempt.started">;
 
 /** What the runs of one turn share. A turn has more than one run if it was continued. */
 export class Turn {
-  readonly handle: TurnHandle;
-  readonly sessionKey: string;
-  readonly route: Route | undefined;
-  /** Runs that have started and not ended. */
-  running = 0;
+  readonly origin: Origin;
+  /** The chat's ids for the messages that the turn has taken in, and for those that it has posted. */
+  readonly messages = new Set<string>();
   /** When an event was last reported. */
   updated = Date.now();
   /** The wait for sub-agents that its last run ended on, if it did. */
   awaitingChildren: string | undefined;
-  hadCalls = false;
-  /** The tools that OpenClaw offered or ran for the sender of the turn's message. */
-  readonly tools = new Set<string>();
-  /** The text of the latest response, if that ended cleanly. It stays in this process. */
-  closingText: string | undefined;
-  /** Whether the latest attempt is a finalizer. */
-  finalizing = false;
+  /** Whether the user has given a command since the turn began. Its answer is no post of the turn's. */
+  commanded = false;
+  /** Whether that command was a Stop. */
+  stopped = false;
 
   readonly #client: Client;
-  readonly #settings: Settings;
+  readonly #actions: readonly Action[];
+  readonly #fullTexts: boolean;
   readonly #cover: Cover;
   #ids = 0;
 
-  constructor(client: Client, settings: Settings, handle: TurnHandle, sessionKey: string, route: Route | undefined) {
+  constructor(client: Client, settings: Settings, origin: Origin) {
+    const { chat, mode, expect, messageId, sessionKey, route } = origin;
+    this.origin = origin;
     this.#client = client;
-    this.#settings = settings;
-    this.#cover = settings.texts === "full" ? (text) => clip(text, MAX_TEXT_BYTES) : digester();
-    this.handle = handle;
-    this.sessionKey = sessionKey;
-    this.route = route;
+    this.#actions = route ? actionsIn(settings, sessionKey, route.to) : [];
+    this.#fullTexts = settings.texts === "full";
+    this.#cover = this.#fullTexts ? (text) => clip(text, MAX_TEXT_BYTES) : digester();
+
+    const labels: Record<string, string> = { session_key: clip(sessionKey, MAX_ID_BYTES) };
+    if (messageId) {
+      this.messages.add(messageId);
+      labels.message_id = clip(messageId, MAX_ID_BYTES);
+    }
+    const address = route && clip([route.to, route.threadId].filter(Boolean).join("/"), MAX_ID_BYTES);
+    this.report({ type: "turn.started", chat, mode, expect, address, labels, policy: settings.policy });
   }
 
-  get hasAnswer(): boolean {
-    return !saysNothing(this.closingText ?? "");
-  }
-
-  /** Whether the model, with no finalizer to press it, wrote an answer and did not ask for silence. */
-  get meantToSpeak(): boolean {
-    return !this.finalizing && speaks(this.closingText ?? "");
-  }
-
-  /** Tells a finalizer by what came before it, since nothing marks one. */
-  get nextPurpose(): Purpose {
-    if (!this.hadCalls) return "retry";
-    return this.closingText !== undefined && !this.hasAnswer ? "finalizer" : "continue";
+  /** Whether the operator chose an action for this turn's chat. */
+  chose(action: Action): boolean {
+    return this.#actions.includes(action);
   }
 
   newId(kind: string): string {
@@ -70,24 +74,26 @@ export class Turn {
     this.#client.report(this.#prepare(event));
   }
 
-  /** Reports the start of a send. When only watching, nothing waits for the verdict. */
-  async claim(send: Message & { send: string; attempt?: string }): Promise<Verdict> {
-    const event = this.#prepare({ ...send, type: "send.started" });
-    if (this.#settings.enforce) return this.#client.claim(event);
-    this.#client.report(event);
-    return { granted: true, unjudged: true };
+  /** Asks about something that OpenClaw is about to do. With no verdict in time, it is granted. */
+  claim(event: Claim): Promise<Verdict> {
+    return this.#client.claim(this.#prepare(event));
+  }
+
+  /** Asks about something that the plugin would do. It waits for the verdict. */
+  async claimDecision(event: Claim, signal: AbortSignal): Promise<boolean> {
+    return (await this.#client.claimDecision(this.#prepare(event), signal)).granted;
   }
 
   /** Every event passes here, so no text leaves the gateway uncovered. A provider's error can quote a message too. */
   #prepare<E extends EventBody>(event: E) {
     this.updated = Date.now();
     const { text, error, receipt } = event as { text?: string; error?: string; receipt?: string };
-    return this.handle.stamp(
-      Object.assign({}, event, {
-        text: text === undefined ? undefined : this.#cover(text),
-        error: error !== undefined && this.#settings.texts === "full" ? this.#cover(error) : undefined,
-        receipt: receipt && clip(receipt, MAX_ID_BYTES),
-      }),
-    );
+    if (receipt) this.messages.add(receipt);
+    return Object.assign({}, event, this.origin.key, {
+      time: new Date().toISOString(),
+      text: text === undefined ? undefined : this.#cover(text),
+      error: error !== undefined && this.#fullTexts ? this.#cover(error) : undefined,
+      receipt: receipt && clip(receipt, MAX_ID_BYTES),
+    });
   }
 }

@@ -1,178 +1,125 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { after, before, describe, test } from "node:test";
+import { after, describe, test } from "node:test";
 
-import { Client, type Turn } from "@turnkeeper/client";
+import type { Turn } from "@turnkeeper/client";
 
-import { eventually, required, Service } from "../../../testing/service.ts";
-import { ANSWER, answer, cases, exec, PROGRESS, progress, type Case, type Result } from "./cases.ts";
-import { Gateway } from "./gateway.ts";
-import { GUEST, World, type Chat } from "./world.ts";
+import { expected, isOf, MODES, observed, play, rowsOf, type Mode, type Played } from "./play.ts";
+import type { Chat } from "./world.ts";
 
-/** A post that must not come is waited for until nothing has happened for this long. */
-const QUIET_MS = 5000;
-/** The longest that the plugin allows, so that a busy machine cannot pass for a service that is down. */
-const claimTimeoutMs = 10_000;
-const stallText = "Still waiting";
+// Every chat is played in three gateways at once. MODES and CASES take patterns that choose some, and KEEP names a
+// folder for all that each gateway did.
 
-const world = new World();
-await world.start();
-const gateway = await Gateway.create(world);
-const service = await Service.create();
-const client = new Client({ nats: { servers: service.url }, onError: () => undefined });
+const scratch = mkdtempSync(join(tmpdir(), "turnkeeper-plugin-"));
+after(() => rmSync(scratch, { recursive: true }));
+const pack = ["pack", "--silent", "--pack-destination", scratch];
+const tarball = execFileSync("npm", pack, { cwd: join(import.meta.dirname, "../.."), encoding: "utf8" }).trim();
 
-before(() => service.start());
-after(async () => {
-  await gateway.remove();
-  await client.close();
-  await service.remove();
-  world.stop();
-});
-
-/** Waits until each chat has as much as is expected of it, and then for anything more. */
-async function settle(expected: [Chat, Result][]): Promise<void> {
-  const reached = ([chat, { posts, requests }]: [Chat, Result]) =>
-    chat.requests >= requests && chat.messages.size >= posts.length;
-  await eventually("the chats", () => expected.every(reached), 240_000).catch(() => console.error(gateway.output));
-  await eventually("quiet", () => Date.now() - world.lastActive > QUIET_MS);
+const modes = MODES.filter((mode) => new RegExp(process.env.MODES ?? "").test(mode));
+const ends = await Promise.allSettled(modes.map((mode) => play(mode, join(scratch, tarball))));
+const played = new Map<Mode, Played>();
+for (const [i, mode] of modes.entries()) {
+  const end = ends[i];
+  if (end?.status !== "fulfilled") throw end?.reason;
+  played.set(mode, end.value);
+  const kept = JSON.stringify({ ...end.value, chats: [...end.value.chats.values()] });
+  if (process.env.KEEP) writeFileSync(join(process.env.KEEP, `${mode}.json`), kept);
 }
 
-function assertShows(chat: Chat, { posts, requests }: Result): void {
-  const shown = [...chat.messages.values()].map((text, i) => {
-    const pattern = posts[i];
-    return pattern instanceof RegExp && pattern.test(text) ? pattern : text;
-  });
-  assert.deepEqual({ posts: shown, requests: chat.requests }, { posts, requests });
+/** A stall is left out: the row that has one checks its status line. */
+function verdictOf({ faults, outcome, phase }: Turn): string {
+  const early = faults.find((fault) => fault === "early_release");
+  // A live turn has no fault until the recovery that it waits for is overdue.
+  const open = phase === "recovering" ? "missing_reply" : phase;
+  return early ?? faults.find((fault) => fault !== "stalled") ?? outcome ?? open;
 }
 
-async function turnsOf(chat: Chat): Promise<Turn[]> {
-  const key = `agent:main:telegram:${chat.id < 0 ? "group" : "direct"}:${chat.id}`;
-  return (await client.turnsPage({ label: [`session_key=${key}`] })).turns;
-}
-
-async function closedTurnOf(chat: Chat): Promise<Turn> {
-  const turn = await eventually("the close", async () => (await turnsOf(chat)).find(({ outcome }) => outcome));
-  assert.equal((await turnsOf(chat)).length, 1);
-  return turn;
-}
-
-/** Plays every case at once, each in its own chat, and adds a test for each. */
-function playAll(expect: (c: Case) => Result, more?: (c: Case, chat: Chat) => Promise<void>): void {
-  const chats = new Map<Case, Chat>();
-  before(async () => {
-    for (const c of Object.values<Case>(cases)) chats.set(c, world.open(c.kind, c.script));
-    await settle([...chats].map(([c, chat]) => [chat, expect(c)]));
-  });
-  for (const [name, c] of Object.entries<Case>(cases)) {
-    test(name, async () => {
-      const chat = chats.get(c);
-      assert.ok(chat);
-      assertShows(chat, expect(c));
-      await more?.(c, chat);
-    });
-  }
-}
-
-async function check(chat: Chat, result: Result): Promise<void> {
-  await settle([[chat, result]]);
-  assertShows(chat, result);
-}
-
-describe("without the plugin", () => {
-  before(() => gateway.start());
-  after(() => gateway.stop());
-  playAll((c) => c.alone);
-
-  test("the running gateway's database shows the double posts", () => {
-    const database = join(gateway.state, "agents/main/agent/openclaw-agent.sqlite");
-    const turns = execFileSync(required("TURNKEEPER_BIN"), ["replay", "--json", database], { encoding: "utf8" });
-    assert.equal(turns.match(/"duplicate_reply"/g)?.length, 2);
-  });
-});
-
-describe("watching", () => {
-  before(async () => {
-    const pack = ["pack", "--silent", "--pack-destination", gateway.home];
-    const tarball = execFileSync("npm", pack, { cwd: join(import.meta.dirname, "../.."), encoding: "utf8" });
-    await gateway.install(join(gateway.home, tarball.trim()));
-    await gateway.start({ url: service.url });
-  });
-  after(() => gateway.stop());
-
-  playAll(
-    (c) => c.alone,
-    async (c, chat) => {
-      const counted = async () => (await turnsOf(chat)).find((turn) => turn.posts === chat.messages.size);
-      const turn = await eventually("the turn's posts", counted);
-      assert.equal(turn.findings.includes("duplicate_reply"), c.closes === "delivered/progress_last");
-      const log = JSON.stringify(await Array.fromAsync(client.log(turn)));
-      assert.doesNotMatch(log, /report back|42 rows|as expected|run report|LLM request/);
-    },
+/** The turn for the user's message. It must be there once, and any other is one that OpenClaw began by itself. */
+function turnOf(turns: Turn[], chat: Chat): Turn {
+  const [first, ...others] = turns
+    .filter((turn) => isOf(turn, chat))
+    .sort((a, b) => a.started.localeCompare(b.started));
+  assert.ok(first, "there is no turn");
+  assert.deepEqual(
+    others.filter(({ expect }) => expect !== "optional"),
+    [],
   );
-});
+  return first;
+}
 
-describe("enforcing", () => {
-  before(() => gateway.start({ url: service.url, enforce: true, claimTimeoutMs, stallText }));
+function assertHealthy(turn: Turn): void {
+  const left = turn.decisions.filter(
+    ({ kind, reason, pending }) => pending || (kind === "alert" && reason !== "stalled"),
+  );
+  assert.deepEqual({ left, open: !turn.outcome }, { left: [], open: false });
+}
 
-  describe("with the service up", () => {
-    playAll(
-      (c) => c.enforced ?? c.alone,
-      async (c, chat) => {
-        const turn = await closedTurnOf(chat);
-        assert.equal(`${turn.outcome ?? ""}/${turn.reason ?? ""}`, c.closes);
-        assert.equal(turn.posts, chat.messages.size);
-        assert.ok(!turn.findings.includes("duplicate_reply"));
-        if (c.closes.endsWith("_last")) assert.equal(turn.wasted?.calls, 1);
-      },
-    );
+for (const [mode, { chats, live, stored, summary, log, output }] of played) {
+  describe(mode, () => {
+    for (const row of rowsOf(mode)) {
+      test(row.title, () => {
+        const chat = chats.get(row.id);
+        const want = expected(row, mode);
+        assert.ok(chat);
+        assert.deepEqual(observed(chat, want), want);
+
+        // OpenClaw does not store its error notices.
+        const agreeing = [want.verdict === "notified" ? "missing_reply" : want.verdict, ...(row.of.stored ?? [])];
+        const said = verdictOf(turnOf(stored, chat));
+        assert.ok(agreeing.includes(said), `audit says ${said}`);
+        if (mode === "alone" || row.outage) return;
+
+        const turn = turnOf(live, chat);
+        assert.equal(verdictOf(turn), want.verdict);
+        if (want.verdict !== "missing_reply" && !row.of.refuse) assertHealthy(turn);
+        // A scheduled job has a session of its own, and the answer to a Stop belongs to no turn.
+        const ofJob = (other: Turn) => row.title.includes("scheduled") && other.labels?.session_key?.includes(":cron:");
+        const counted = live
+          .filter((other) => isOf(other, chat) || ofJob(other))
+          .reduce((n, { posts }) => n + posts, 0);
+        assert.equal(counted, chat.messages.size - (want.verdict === "cancelled" ? 1 : 0));
+      });
+    }
+
+    test("an audit of the agents' folders counts each turn once", () => {
+      assert.match(summary, new RegExp(`\\b${stored.length} turns?\\b`));
+    });
+
+    if (mode === "alone") return;
+    test("runs that OpenClaw begins by itself raise no alarm", () => {
+      const unasked = ({ expect }: Turn) => expect === "optional";
+      live.filter(unasked).forEach(assertHealthy);
+      assert.deepEqual(
+        [...live, ...stored].filter(unasked).flatMap(({ faults }) => faults),
+        [],
+      );
+    });
+
+    test("no text leaves the gateway", () => {
+      assert.doesNotMatch(log, /report back|42 rows|as expected|run report|scripted failure|not asking/);
+    });
+
+    test("the log says how the plugin started, and what it cancelled", () => {
+      assert.match(output, new RegExp(`turnkeeper: connected to nats://127.0.0.1:\\d+; ${mode}`));
+      assert.equal(output.includes("turns off live previews"), mode === "enforcing");
+      assert.equal(output.includes("turnkeeper: cancelled a second reply in agent:"), mode === "enforcing");
+    });
   });
+}
 
-  test("a continued run has no tool that the sender was denied", async () => {
-    const file = join(gateway.workspace, "denied");
-    const chat = world.open("group", [{ text: ANSWER }, exec(`touch ${file}`), { text: ANSWER }], GUEST);
-    await check(chat, { posts: [ANSWER], requests: 3 });
-    assert.ok(!existsSync(file));
-  });
-
-  test("the message after a continued turn has a turn of its own, with its closing text private again", async () => {
-    const chat = world.open("group", [{ text: ANSWER }, { text: ANSWER }, progress, { text: "NO_REPLY" }, {}, {}]);
-    await check(chat, { posts: [ANSWER], requests: 2 });
-    world.say(chat, "@test_bot once more");
-    await check(chat, { posts: [ANSWER, PROGRESS], requests: 6 });
-    assert.deepEqual(
-      (await turnsOf(chat)).map(({ reason }) => reason),
-      ["progress_last", "final"],
-    );
-  });
-
-  test("a stop by the user cancels the turn", async () => {
-    const chat = world.open("direct", [{ after: () => new Promise(() => undefined) }]);
-    await eventually("the model call", () => chat.requests);
-    world.say(chat, "/stop");
-    assert.equal((await closedTurnOf(chat)).outcome, "cancelled");
-  });
-
-  test("a hang after progress is told to the chat once", async () => {
-    await service.kill();
-    await service.start('stall_after = "1s"\nact_limit = "10s"');
-    const model = Promise.withResolvers<undefined>();
-    const chat = world.open("group", [progress, { ...answer, after: () => model.promise }]);
-    await check(chat, { posts: [PROGRESS, stallText], requests: 2 });
-    model.resolve(undefined);
-    await check(chat, { posts: [PROGRESS, stallText, ANSWER], requests: 2 });
-    assert.deepEqual((await closedTurnOf(chat)).findings, ["stalled"]);
-  });
-
-  test("with the service hanging, every post still goes out", async () => {
-    service.freeze();
-    const { kind, script, alone } = cases["progress then empty, in a group"];
-    await check(world.open(kind, script), alone);
-  });
-
-  describe("with the service stopped", () => {
-    before(() => service.kill());
-    playAll((c) => c.alone);
-  });
+const [alone, watching] = [played.get("alone"), played.get("watching")];
+test("watching changes no call of the Bot API", { skip: !alone || !watching }, () => {
+  // Whether a draft is shown before a quick answer depends on timing. One row holds the model until it is.
+  const lasting = ({ chats }: Played) =>
+    [...chats]
+      .sort(([a], [b]) => a - b)
+      .map(([id, { messages, calls }]) => ({
+        id,
+        messages: [...messages.values()],
+        others: new Set(calls.map(([method]) => method).filter((name) => !/^(send|edit|delete)Message/.test(name))),
+      }));
+  assert.deepEqual(watching && lasting(watching), alone && lasting(alone));
 });

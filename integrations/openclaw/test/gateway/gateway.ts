@@ -1,5 +1,5 @@
 import { execFile, spawn, type ChildProcess } from "node:child_process";
-import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { cp, mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { networkInterfaces, tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -8,13 +8,19 @@ import { eventually, freePort, required, terminate } from "../../../testing/serv
 import type { Settings } from "../../src/settings.ts";
 import { GUEST, type World } from "./world.ts";
 
+/**
+ * `main` and `room` run on the built-in harness. `room` has a provider of its own, and takes a message that does not
+ * mention it as a room event.
+ */
+export type Agent = "main" | "room" | "codex";
+
 interface Configuration {
-  plugins: { allow: string[]; entries?: Record<string, object> };
+  plugins: { allow: string[]; load?: { paths: string[] }; entries: Record<string, object> };
 }
 
 /** The real OpenClaw gateway, with a scratch home and every remote feature off. */
 export class Gateway {
-  /** What it has printed, for a test that fails. */
+  /** What it has printed. */
   output = "";
   readonly home: string;
   readonly #world: World;
@@ -25,14 +31,17 @@ export class Gateway {
     this.#world = world;
   }
 
-  static async create(world: World): Promise<Gateway> {
+  /** Prepares a gateway that gives each of the chats to its agent. */
+  static async create(world: World, agents: Map<number, Agent>): Promise<Gateway> {
     if (Object.values(networkInterfaces()).some((addresses) => addresses?.some((address) => !address.internal))) {
       throw new Error("run this in a network namespace with only loopback, as .ci/openclaw does");
     }
     const gateway = new Gateway(await mkdtemp(join(tmpdir(), "openclaw-")), world);
     await mkdir(gateway.workspace);
-    await mkdir(gateway.state);
-    await writeFile(gateway.#configFile, JSON.stringify(configuration(gateway, world.url, await freePort())));
+    await mkdir(join(gateway.home, "tmp"));
+    // OpenClaw trusts the Codex harness only if it has a record of installing it.
+    await cp(join(required("OPENCLAW_CODEX_STATE"), "state"), join(gateway.state, "state"), { recursive: true });
+    await writeFile(gateway.#configFile, JSON.stringify(configuration(gateway, world.url, await freePort(), agents)));
     return gateway;
   }
 
@@ -44,20 +53,33 @@ export class Gateway {
     return join(this.home, "state");
   }
 
-  async install(tarball: string): Promise<void> {
-    const command = ["plugins", "install", tarball, "--force", "--accept-capabilities"];
-    await promisify(execFile)(required("OPENCLAW_BIN"), command, { env: this.#env });
+  /** Runs OpenClaw's command line on this gateway's state. */
+  async command(...args: string[]): Promise<string> {
+    return (await promisify(execFile)(required("OPENCLAW_BIN"), args, { env: this.#env })).stdout;
   }
 
-  /** Starts the gateway, with the plugin if there are settings for it, and waits until it reads its chats. */
-  async start(settings?: Partial<Settings>): Promise<void> {
-    const config = JSON.parse(await readFile(this.#configFile, "utf8")) as Configuration;
-    if (settings) {
-      const turnkeeper = { enabled: true, hooks: { allowConversationAccess: true }, config: settings };
-      config.plugins.entries = { ...config.plugins.entries, turnkeeper };
-    }
-    await writeFile(this.#configFile, JSON.stringify(config));
+  /** Makes the plugin known by its folder, with no install. */
+  async load(folder: string): Promise<void> {
+    await this.configure(({ plugins }) => {
+      plugins.allow.push("turnkeeper");
+      plugins.load = { paths: [folder] };
+    });
+  }
 
+  async enable(config: Partial<Settings>): Promise<void> {
+    await this.configure(({ plugins }) => {
+      plugins.entries.turnkeeper = { enabled: true, hooks: { allowConversationAccess: true }, config };
+    });
+  }
+
+  async configure(change: (config: Configuration) => void): Promise<void> {
+    const config = JSON.parse(await readFile(this.#configFile, "utf8")) as Configuration;
+    change(config);
+    await writeFile(this.#configFile, JSON.stringify(config));
+  }
+
+  /** Starts the gateway, and waits until it reads its chats. */
+  async start(): Promise<void> {
     const polls = this.#world.polls;
     const child = spawn(required("OPENCLAW_BIN"), ["gateway", "run"], {
       env: this.#env,
@@ -70,7 +92,7 @@ export class Gateway {
       if (child.exitCode !== null) throw new Error(`the gateway exited:\n${this.output}`);
       return this.#world.polls > polls + 1;
     };
-    await eventually("the gateway", ready, 300_000);
+    await eventually("the gateway", ready, 600_000);
   }
 
   stop(): Promise<void> {
@@ -90,44 +112,60 @@ export class Gateway {
     return {
       PATH: process.env.PATH,
       HOME: this.home,
+      TMPDIR: join(this.home, "tmp"),
+      NODE_COMPILE_CACHE: join(required("OPENCLAW_CODEX_STATE"), "../compiled"),
       OPENCLAW_STATE_DIR: this.state,
       OPENCLAW_OFFLINE: "1",
       OPENCLAW_NO_AUTO_UPDATE: "1",
       OPENCLAW_DISABLE_BONJOUR: "1",
       DO_NOT_TRACK: "1",
+      OPENAI_API_KEY: "test-only",
+      npm_config_offline: "true",
     };
   }
 }
 
-function configuration({ home, workspace }: Gateway, url: string, port: number): object {
+function configuration({ home, workspace }: Gateway, url: string, port: number, agents: Map<number, Agent>): object {
   const off = { enabled: false };
   const model = { id: "scripted", name: "scripted", input: ["text"], contextWindow: 200_000, maxTokens: 4096 };
+  const provider = { baseUrl: `${url}/v1`, apiKey: "test-only", api: "openai-completions", models: [model] };
+  const appServer = { mode: "yolo", args: ["app-server", "-c", `openai_base_url="${url}/v1"`, "--listen", "stdio://"] };
   return {
     gateway: { mode: "local", bind: "loopback", port, auth: { mode: "token", token: "test-only" }, controlUi: off },
     update: { checkOnStart: false, auto: off },
     telemetry: off,
     browser: off,
-    cron: off,
     discovery: { mdns: { mode: "off" } },
     logging: { file: join(home, "gateway.log") },
     models: {
-      mode: "replace",
       catalogRefresh: off,
-      providers: { mock: { baseUrl: `${url}/v1`, apiKey: "test-only", api: "openai-completions", models: [model] } },
+      providers: { mock: provider, custom: provider },
     },
     agents: {
       defaults: {
         model: { primary: "mock/scripted" },
+        models: { "mock/scripted": {}, "custom/scripted": {}, "openai/gpt-5.5": { agentRuntime: { id: "codex" } } },
         utilityModel: "",
         workspace,
         skipBootstrap: true,
         skills: [],
-        heartbeat: { every: "24h" },
+        heartbeat: { every: "0m" },
+        maxConcurrent: 32,
+        compaction: { mode: "default", keepRecentTokens: 1 },
+      },
+      entries: {
+        main: { default: true },
+        room: { model: { primary: "custom/scripted" }, groupChat: { unmentionedInbound: "room_event" } },
+        codex: { model: { primary: "openai/gpt-5.5" } },
       },
     },
-    tools: { allow: ["message", "read", "write", "exec"] },
+    bindings: [...agents].map(([id, agentId]) => ({
+      agentId,
+      match: { channel: "telegram", peer: { kind: id < 0 ? "group" : "direct", id: String(id) } },
+    })),
     session: { dmScope: "per-channel-peer" },
     messages: { groupChat: { visibleReplies: "message_tool" } },
+    surfaces: { telegram: { silentReply: { group: "allow" } } },
     commands: { native: false },
     channels: {
       telegram: {
@@ -137,9 +175,13 @@ function configuration({ home, workspace }: Gateway, url: string, port: number):
         dmPolicy: "open",
         groupPolicy: "open",
         allowFrom: ["*"],
-        groups: { "*": { requireMention: true, toolsBySender: { [`id:${GUEST}`]: { deny: ["exec"] } } } },
+        groups: { "*": { requireMention: false, toolsBySender: { [`id:${GUEST}`]: { deny: ["exec"] } } } },
       },
     },
-    plugins: { allow: ["telegram"], slots: { memory: "none" } },
+    plugins: {
+      allow: ["telegram", "openai", "codex"],
+      slots: { memory: "none" },
+      entries: { codex: { enabled: true, config: { sessionCatalog: off, appServer } } },
+    },
   };
 }

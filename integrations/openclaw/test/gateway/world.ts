@@ -1,47 +1,74 @@
 import { once } from "node:events";
-import { createServer, type ServerResponse } from "node:http";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { text as readText } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { zstdDecompressSync } from "node:zlib";
 
-/** One answer of the scripted model. With neither text nor a call it is an empty stop. */
-export interface Step {
-  text?: string;
-  call?: { name: string; args: object };
-  /** An HTTP status to fail with. */
-  fail?: number;
-  /** The model hangs until this settles. */
-  after?: () => Promise<unknown>;
+import { completion, responses, type ModelRequest, type Step } from "./model.ts";
+
+/** What is scripted for one chat. */
+export interface Script {
+  /** The model's answers in order. Past the last one it stops empty. */
+  steps: Step[];
+  /** The answers for a sub-agent or a scheduled job whose task holds `$TASK`. */
+  task?: Step[];
+  /** The Bot API refuses this text. */
+  refuse?: string;
 }
 
-/** One chat with the bot, and the model's script for it. */
-export interface Chat {
-  id: number;
-  sender: number;
-  script: Step[];
-  requests: number;
+/** One chat with the bot. A group has a negative id. */
+export class Chat {
+  readonly id: number;
+  readonly script: Script;
+  requests = 0;
+  taskRequests = 0;
   /** What the chat shows of the bot's messages, by message id. */
-  messages: Map<number, string>;
+  readonly messages = new Map<number, string>();
+  /** The Bot API calls that changed the chat, as method and text. */
+  readonly calls: [string, string][] = [];
+  /** Resolve it to let a step with `hold` answer. */
+  readonly held = Promise.withResolvers<undefined>();
+
+  constructor(id: number, script: Script) {
+    this.id = id;
+    this.script = script;
+  }
 }
 
+export const MEMBER = 42;
 /** A member of every group who may not have commands run. */
 export const GUEST = 43;
-const MEMBER = 42;
+/** A group that the bot can send to, and where nobody writes. */
+export const OTHER_GROUP = -1009000000000;
 const BOT = { id: 123456, is_bot: true, first_name: "Test", username: "test_bot" };
+export const MENTION = `@${BOT.username}`;
 
-/** All that the gateway talks to, on one loopback port: a model provider and the Telegram Bot API. */
+interface BotRequest {
+  offset?: number;
+  chat_id?: number | string;
+  message_id?: number;
+  text?: string;
+  question?: string;
+}
+
+/** All that the gateway talks to, on one loopback port: two model providers and the Telegram Bot API. */
 export class World {
   /** When the gateway last called the model or changed a chat. */
   lastActive = Date.now();
   polls = 0;
   readonly #server = createServer((request, response) => {
-    void readText(request).then((body) => this.#serve(request.url ?? "", body, response));
+    this.#serve(request, response).catch((error: unknown) => response.destroy(error as Error));
   });
   readonly #chats = new Map<number, Chat>();
   readonly #updates: { update_id: number; message: object }[] = [];
   #ids = 100;
 
   async start(): Promise<void> {
+    // Codex tries a WebSocket first.
+    this.#server.on("upgrade", (_, socket) => socket.end("HTTP/1.1 426 Upgrade Required\r\ncontent-length: 0\r\n\r\n"));
+    // A busy gateway can pick a connection up just as an idle limit closes it.
+    this.#server.keepAliveTimeout = 0;
     await once(this.#server.listen(0, "127.0.0.1"), "listening");
   }
 
@@ -53,25 +80,15 @@ export class World {
     this.#server.close().closeAllConnections();
   }
 
-  /** Writes to the bot in a new chat. */
-  open(kind: "group" | "direct", script: Step[], member = MEMBER): Chat {
-    const id = kind === "group" ? -1001000000000 - ++this.#ids : 7000 + ++this.#ids;
-    const chat = {
-      id,
-      sender: kind === "group" ? member : id,
-      script,
-      requests: 0,
-      messages: new Map<number, string>(),
-    };
-    this.#chats.set(id, chat);
-    this.say(chat, `@${BOT.username} please run report [${id}]`);
-    return chat;
+  /** Writes the first message of a chat. The model is told the chat by the id in it. */
+  open(chat: Chat, { mention = true, sender = MEMBER }: { mention?: boolean; sender?: number }): void {
+    this.#chats.set(chat.id, chat);
+    this.say(chat, `${mention ? MENTION : "All,"} please run report [${chat.id}]`, sender);
   }
 
-  say(chat: Chat, text: string): void {
-    const from = { id: chat.sender, is_bot: false, first_name: "User" };
-    const mention = `@${BOT.username}`;
-    const entities = text.startsWith(mention) ? [{ type: "mention", offset: 0, length: mention.length }] : [];
+  say(chat: Chat, text: string, sender = MEMBER): void {
+    const from = { id: chat.id < 0 ? sender : chat.id, is_bot: false, first_name: "User" };
+    const entities = text.startsWith(MENTION) ? [{ type: "mention", offset: 0, length: MENTION.length }] : [];
     const message = { ...this.#message(chat.id, text), from, entities };
     this.#updates.push({ update_id: message.message_id, message });
     this.lastActive = Date.now();
@@ -81,16 +98,28 @@ export class World {
     return { message_id: ++this.#ids, date: Math.floor(Date.now() / 1000), chat: describeChat(chat), text };
   }
 
-  async #serve(url: string, body: string, response: ServerResponse): Promise<void> {
-    if (url.endsWith("/chat/completions")) return this.#model(body, response);
-    const result = await this.#telegram(url.split("/").at(-1), JSON.parse(body || "{}") as BotRequest);
-    response.setHeader("content-type", "application/json").end(JSON.stringify({ ok: true, result }));
+  async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const raw = await buffer(request);
+    const body = (request.headers["content-encoding"] === "zstd" ? zstdDecompressSync(raw) : raw).toString();
+    const [, root, ...rest] = (request.url ?? "").split("/");
+    if (root === "v1") return this.#model(rest.join("/"), body, response);
+    const call = JSON.parse(body || "{}") as BotRequest;
+    response.setHeader("content-type", "application/json");
+    if (call.text !== undefined && call.text === this.#chats.get(Number(call.chat_id))?.script.refuse) {
+      response.writeHead(400).end(JSON.stringify({ ok: false, error_code: 400, description: "Bad Request: refused" }));
+    } else {
+      response.end(JSON.stringify({ ok: true, result: await this.#telegram(rest.join("/"), call) }));
+    }
   }
 
-  async #telegram(method: string | undefined, request: BotRequest): Promise<unknown> {
-    const { offset = 0, text = "", message_id = 0 } = request;
+  async #telegram(method: string, request: BotRequest): Promise<unknown> {
+    const { offset = 0, question = "", text = question, message_id = 0 } = request;
     const chatId = Number(request.chat_id);
-    const shown = this.#chats.get(chatId)?.messages;
+    const chat = this.#chats.get(chatId);
+    if (chat && !["sendChatAction", "getChat"].includes(method)) {
+      chat.calls.push([method, text]);
+      this.lastActive = Date.now();
+    }
     switch (method) {
       case "getMe":
         return BOT;
@@ -101,54 +130,35 @@ export class World {
         await sleep(200);
         return this.#updates.filter((update) => update.update_id >= offset);
       case "sendMessage":
+      case "sendPoll":
       case "editMessageText": {
         const message = { ...this.#message(chatId, text), ...(message_id ? { message_id } : {}) };
-        shown?.set(message.message_id, text);
-        this.lastActive = Date.now();
-        return message;
+        chat?.messages.set(message.message_id, text);
+        return method === "sendPoll" ? { ...message, poll: { id: String(message.message_id) } } : message;
       }
       case "deleteMessage":
-        return shown?.delete(message_id);
+        chat?.messages.delete(message_id);
+        return true;
       default:
         return true;
     }
   }
 
-  async #model(body: string, response: ServerResponse): Promise<void> {
-    const chat = this.#chats.get(Number(/please run report \[(-?\d+)\]/.exec(body)?.[1]));
-    const step = chat?.script[chat.requests++] ?? {};
+  async #model(path: string, body: string, response: ServerResponse): Promise<void> {
+    const answer = { "chat/completions": completion, responses }[path];
+    if (!answer) return void response.writeHead(404).end();
+    const asked = /please run report \[(-?\d+)\]/.exec(body);
+    const chat = this.#chats.get(Number((asked ?? /do the task \[(-?\d+)\]/.exec(body))?.[1]));
+    const step = (asked ? chat?.script.steps[chat.requests++] : chat?.script.task?.[chat.taskRequests++]) ?? {};
     this.lastActive = Date.now();
-    await step.after?.();
-    if (step.fail) {
-      response.writeHead(step.fail).end(JSON.stringify({ error: { message: "scripted failure" } }));
-      return;
-    }
-    const id = String(++this.#ids);
-    const { call, text = "" } = step;
-    const called = call && { name: call.name, arguments: JSON.stringify(call.args) };
-    const delta = called
-      ? { tool_calls: [{ index: 0, id: `call_${id}`, type: "function", function: called }] }
-      : { content: text };
-    const chunks = [
-      { choices: [{ index: 0, delta: { role: "assistant", ...delta } }] },
-      {
-        choices: [{ index: 0, delta: {}, finish_reason: call ? "tool_calls" : "stop" }],
-        usage: { prompt_tokens: 1000, completion_tokens: 20, total_tokens: 1020 },
-      },
-    ];
-    const lines = chunks.map((chunk) =>
-      JSON.stringify({ id, object: "chat.completion.chunk", model: "scripted", ...chunk }),
-    );
-    response.setHeader("content-type", "text/event-stream");
-    response.end([...lines, "[DONE]"].map((line) => `data: ${line}\n\n`).join(""));
+    if (step.hold) await chat?.held.promise;
+    if (step.fail) return void response.writeHead(400).end(JSON.stringify({ error: { message: step.fail } }));
+    const filled = JSON.stringify(step)
+      .replaceAll("$TASK", `do the task [${chat?.id ?? 0}]`)
+      .replaceAll("$CHAT", String(chat?.id))
+      .replaceAll("$OTHER", String(OTHER_GROUP));
+    answer(JSON.parse(filled) as Step, JSON.parse(body) as ModelRequest, String(++this.#ids), response);
   }
-}
-
-interface BotRequest {
-  offset?: number;
-  chat_id?: number | string;
-  message_id?: number;
-  text?: string;
 }
 
 function describeChat(id: number): object {
