@@ -37,11 +37,11 @@ type Report struct {
 // error: the report names it.
 func Run(in Input, o Options) (*Report, error) {
 	ledger := &ledger{options: o, indexes: map[verdict]uint32{}, results: map[*account]*replay.Result{}}
-	accounts, coverage := scan(in, func(path string, read logfile.Options, cores int) ([]*account, error) {
+	accounts, coverage := scan(in, func(f logfile.File, read logfile.Options, cores int) ([]*account, error) {
 		options := o.Replay
-		read.Borrow, options.Once, options.Cores = options.NoLog, !logfile.CanReread(path), cores
-		found, err := replay.Summarize(logfile.Read(path, read), options, func(r *replay.Result) *account {
-			return ledger.account(path, r)
+		read.Borrow, options.Once, options.Cores = options.NoLog, f.Size == 0 && !logfile.CanReread(f.Path), cores
+		found, err := replay.Summarize(logfile.Read(f.Path, read), options, func(r *replay.Result) *account {
+			return ledger.account(f.Path, r)
 		})
 		// A turn that was open at a bad line may have ended well after it.
 		return slices.DeleteFunc(found, func(a *account) bool { return a == nil || a.open && err != nil }), err

@@ -33,8 +33,8 @@ type comparison struct {
 // Compare replays every log twice. An exported turn is compared with its
 // recorded policy, and any other turn with base.
 func Compare(in Input, base, other *settlement.Policies) Diff {
-	comparisons, coverage := scan(in, func(path string, read logfile.Options, _ int) ([]comparison, error) {
-		was, would, err := replayTwice(path, read, base, other)
+	comparisons, coverage := scan(in, func(f logfile.File, read logfile.Options, _ int) ([]comparison, error) {
+		was, would, err := replayTwice(f.Path, read, base, other)
 		if err != nil {
 			return nil, err
 		}
@@ -43,7 +43,7 @@ func Compare(in Input, base, other *settlement.Policies) Diff {
 			before := was[i].View()
 			found[i] = comparison{id: identify(&before), caveats: len(before.Caveats)}
 			if d := replay.Compare(before.Key(), before.Decisions, would[i].View().Decisions); d != nil {
-				found[i].change = &Change{File: path, Difference: *d}
+				found[i].change = &Change{File: f.Path, Difference: *d}
 			}
 		}
 		return found, nil

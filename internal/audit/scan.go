@@ -4,9 +4,8 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/turnkeeper/turnkeeper/internal/logfile"
 )
@@ -34,7 +33,7 @@ type Coverage struct {
 // scan reads each log by itself, on every core, and returns what read made of
 // them in order of their paths. Read is told its share of the cores. Whatever
 // read returns beside an error is kept.
-func scan[T any](in Input, read func(path string, o logfile.Options, cores int) ([]T, error)) ([]T, Coverage) {
+func scan[T any](in Input, read func(f logfile.File, o logfile.Options, cores int) ([]T, error)) ([]T, Coverage) {
 	found, unreadable := logfile.Find(in.Paths)
 	files := slices.DeleteFunc(found, func(f logfile.File) bool { return f.UnchangedSince(in.ChangedSince) })
 	coverage := Coverage{Older: len(found) - len(files), Unreadable: unreadable}
@@ -49,19 +48,22 @@ func scan[T any](in Input, read func(path string, o logfile.Options, cores int) 
 	for _, f := range files {
 		progress.total += f.Size
 	}
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, f := range files {
-		workers.Go(func() error {
-			r, o, left := &results[i], in.Read, f.Size
-			o.Warn = func(message string) { r.warnings = append(r.warnings, message) }
-			o.Progress = func(bytes int) { progress.advance(&left, int64(bytes)) }
-			r.items, r.err = read(f.Path, o, max(1, runtime.GOMAXPROCS(0)/len(files)))
-			progress.advance(&left, left)
-			return nil
+	// Most files are small, so a goroutine for each would spend its time growing a stack.
+	var workers sync.WaitGroup
+	var next atomic.Int64
+	cores := runtime.GOMAXPROCS(0)
+	for range cores {
+		workers.Go(func() {
+			for i := next.Add(1) - 1; i < int64(len(files)); i = next.Add(1) - 1 {
+				r, o, left := &results[i], in.Read, files[i].Size
+				o.Warn = func(message string) { r.warnings = append(r.warnings, message) }
+				o.Progress = func(bytes int) { progress.advance(&left, int64(bytes)) }
+				r.items, r.err = read(files[i], o, max(1, cores/len(files)))
+				progress.advance(&left, left)
+			}
 		})
 	}
-	_ = workers.Wait() // Each keeps its own error.
+	workers.Wait()
 
 	var items []T
 	for i, r := range results {

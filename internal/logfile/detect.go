@@ -59,14 +59,14 @@ func detect(path string, o Options) records {
 func withContent(path string, progress func(int), use func(io.Reader) error) error {
 	file := os.Stdin
 	if path != Stdin {
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			return errors.New("this is a folder; name the files in it, or give it to turnkeeper audit")
-		}
 		var err error
 		if file, err = os.Open(path); err != nil {
 			return err
 		}
 		defer file.Close()
+		if info, err := file.Stat(); err == nil && info.IsDir() {
+			return errors.New("this is a folder; name the files in it, or give it to turnkeeper audit")
+		}
 	}
 	content, err := jsonl.Decompress(counted{file, progress})
 	if err != nil {

@@ -2,6 +2,7 @@ package logfile
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/turnkeeper/turnkeeper/internal/logfile/agentsdk"
 	"github.com/turnkeeper/turnkeeper/internal/logfile/codex"
@@ -58,7 +59,10 @@ func findReader(format Format, fits func(reader) bool) *reader {
 }
 
 func readerOfPath(path string, format Format) *reader {
-	return findReader(format, func(r reader) bool { return path != Stdin && r.matchPath != nil && r.matchPath(path) })
+	if path == Stdin || strings.HasSuffix(path, ".jsonl") {
+		return nil // Opening each small file twice would cost as much as reading it.
+	}
+	return findReader(format, func(r reader) bool { return r.matchPath != nil && r.matchPath(path) })
 }
 
 func readerOfLine(line []byte, format Format) *reader {
