@@ -78,7 +78,8 @@ func (o *turnObject) submit(ctx sdk.ObjectContext, body []byte) ([]byte, error) 
 		return nil, err
 	}
 	sdk.Set(ctx, strconv.Itoa(t.commits), commit, sdk.WithBinary)
-	if t.commits++; t.Live() {
+	t.commits++
+	if t.Live() {
 		o.open.Store(sdk.Key(ctx), t)
 	}
 	return events.Marshal(answer)

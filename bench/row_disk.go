@@ -43,7 +43,8 @@ func (b *bench) diskRow(ctx context.Context) (lines []line, err error) {
 			err = t.confirmDelivered(ctx, time.Time{}, turns)
 		}
 		time.Sleep(archiveWait)
-		if t.stop(); err != nil {
+		t.stop()
+		if err != nil {
 			return err
 		}
 		used, err := diskUsed(t.dir)

@@ -77,7 +77,8 @@ func (t *turnkeeper) oldestTurns(ctx context.Context, count int) (keys []events.
 				keys = append(keys, r.Key())
 			}
 		}
-		if q.Cursor = page.Next; !page.More && len(keys) < count {
+		q.Cursor = page.Next
+		if !page.More && len(keys) < count {
 			return nil, fmt.Errorf("the log has %d turns of %d", len(keys), count)
 		}
 	}

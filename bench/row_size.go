@@ -100,7 +100,8 @@ func (b *bench) serveFull(ctx context.Context) (*turnkeeper, error) {
 		if err == nil {
 			err = t.confirmDelivered(ctx, time.Time{}, turns)
 		}
-		if t.stop(); err != nil {
+		t.stop()
+		if err != nil {
 			return nil, err
 		}
 		b.fullStore = dir
@@ -119,7 +120,8 @@ func (b *bench) storedRow(ctx context.Context) ([]line, error) {
 	}
 	full, err := b.saturateAndConfirm(ctx, t, t.overNATS, eventByEvent)
 	t.kill()
-	if t.stop(); err != nil {
+	t.stop()
+	if err != nil {
 		return nil, err
 	}
 	revived, err := b.serveFull(ctx)

@@ -162,7 +162,8 @@ func (c NATS) Options() ([]nats.Option, error) {
 func split(urls string) []string {
 	var servers []string
 	for server := range strings.SplitSeq(urls, ",") {
-		if server = strings.TrimSuffix(strings.TrimSpace(server), "/"); server == "" {
+		server = strings.TrimSuffix(strings.TrimSpace(server), "/")
+		if server == "" {
 			continue
 		}
 		if !strings.Contains(server, "://") {

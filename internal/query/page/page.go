@@ -101,7 +101,8 @@ func (k Kind) Parse(cursor string, place ...*int64) error {
 	b = b[1:]
 	for _, n := range place {
 		var size int
-		if *n, size = binary.Varint(b); size <= 0 {
+		*n, size = binary.Varint(b)
+		if size <= 0 {
 			return ErrCursor
 		}
 		b = b[size:]

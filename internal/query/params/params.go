@@ -17,7 +17,8 @@ import (
 
 // DecodeJSON reads a query that came as a JSON object, or as an empty body.
 func DecodeJSON(body []byte, input any) error {
-	if body = bytes.TrimSpace(body); len(body) == 0 {
+	body = bytes.TrimSpace(body)
+	if len(body) == 0 {
 		return nil
 	}
 	var members map[string]jsontext.Value

@@ -33,7 +33,8 @@ func (a *API) getLog(w http.ResponseWriter, r *http.Request) error {
 		if lines, err = jsonLines(page.Records); err != nil {
 			break
 		}
-		if q.Cursor = page.Next; writePage(w, lines) != nil || q.Cursor == "" {
+		q.Cursor = page.Next
+		if writePage(w, lines) != nil || q.Cursor == "" {
 			return nil
 		}
 		page, err = a.engine.Log(r.Context(), q)

@@ -50,7 +50,8 @@ func (a *API) postEvents(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	a.engine.Submit(req, x.done)
-	if <-x.answered; x.err != nil {
+	<-x.answered
+	if x.err != nil {
 		return x.err
 	}
 	body, err := encodeAnswer(&x.answer)

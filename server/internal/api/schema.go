@@ -87,7 +87,8 @@ func bound(schema *huma.Schema, b events.Bounds) {
 	case huma.TypeObject:
 		schema.MaxProperties = most
 	default:
-		if schema.Minimum = new(float64(b.Least)); most != nil {
+		schema.Minimum = new(float64(b.Least))
+		if most != nil {
 			schema.Maximum = new(float64(b.Most))
 		}
 	}
