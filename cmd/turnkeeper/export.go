@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nats-io/nats.go"
 	"github.com/urfave/cli/v3"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/turnkeeper/turnkeeper/client"
 	"github.com/turnkeeper/turnkeeper/events"
@@ -83,27 +84,53 @@ type exporter struct {
 	turns    int
 }
 
-// rawPage is an [events.StreamPage] whose records are not decoded.
-type rawPage struct {
-	Records []jsontext.Value `json:"records"`
-	Next    string           `json:"next"`
-	More    bool             `json:"more"`
-}
-
 var startPrefix = []byte(`{"type":"` + events.TurnStarted + `"`)
 
-// everything prints the records as the log has them.
+// everything prints the records as the log has them. The service reads each page
+// while the one before is printed.
 func (x *exporter) everything(ctx context.Context, conn *nats.Conn, subjects events.Subjects) error {
-	query := events.StreamQuery{Paging: events.Paging{Limit: events.MaxPage}}
-	for page := (rawPage{More: true}); page.More; query.Cursor = page.Next {
-		page.More = false
-		if err := request(ctx, conn, subjects.Query(events.QueryStream), query, &page, checkLimit); err != nil {
-			return err
+	pages := make(chan []byte, 1)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		defer close(pages)
+		return fetchPages(ctx, conn, subjects, pages)
+	})
+	group.Go(func() error {
+		var page struct {
+			Records []jsontext.Value `json:"records"`
 		}
-		for _, line := range page.Records {
-			if err := x.writeLine(line); err != nil {
+		for body := range pages {
+			err := events.Unmarshal(body, &page)
+			for i := 0; i < len(page.Records) && err == nil; i++ {
+				err = x.writeLine(page.Records[i])
+			}
+			if err != nil {
 				return err
 			}
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+// fetchPages reads the stream to its end. Of each page it decodes only the cursor,
+// which follows the records.
+func fetchPages(ctx context.Context, conn *nats.Conn, subjects events.Subjects, pages chan<- []byte) error {
+	for end := (events.StreamPage{More: true}); end.More; {
+		query := events.StreamQuery{Paging: events.Paging{Cursor: end.Next, Limit: events.MaxPage}}
+		body, err := request(ctx, conn, subjects.Query(events.QueryStream), query, checkLimit)
+		if err != nil {
+			return err
+		}
+		end = events.StreamPage{}
+		rest := body[max(bytes.LastIndex(body, []byte(`"next":`)), 0):]
+		if err := events.Unmarshal(append([]byte("{"), rest...), &end); err != nil {
+			return fmt.Errorf("read the cursor of a page: %w", err)
+		}
+		select {
+		case pages <- body:
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
 	return nil

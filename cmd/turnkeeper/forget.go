@@ -46,7 +46,11 @@ func runForget(ctx context.Context, cmd *cli.Command) error {
 				return err
 			}
 			var answer events.ForgetAnswer
-			if err := request(ctx, conn, subjects(cmd).Forget(), events.ForgetRequest{Session: session}, &answer, forgetLimit); err != nil {
+			body, err := request(ctx, conn, subjects(cmd).Forget(), events.ForgetRequest{Session: session}, forgetLimit)
+			if err == nil {
+				err = events.Unmarshal(body, &answer)
+			}
+			if err != nil {
 				return fmt.Errorf("%w; it is safe to run forget again", err)
 			}
 			answer.Turns = max(answer.Turns, before.Turns)

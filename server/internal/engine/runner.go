@@ -24,7 +24,7 @@ const (
 	// requests wait for the index.
 	flushDirty, maxDirty = 2048, 8192
 	// cachedTurns and residentTurns are shared among the partitions.
-	cachedTurns, residentTurns = 1024, 16384
+	cachedTurns, residentTurns = 1024, 8192
 	// maxIdle bounds a sleep, so that a step of the clock is noticed.
 	maxIdle = time.Second
 )
