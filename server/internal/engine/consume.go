@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/cenkalti/backoff/v7"
 	"github.com/nats-io/nats.go/jetstream"
 	"go.uber.org/zap"
 
@@ -50,7 +51,10 @@ func (e *Engine) Consume(ctx context.Context, name string, handle func(context.C
 			_ = f.save(last) // At worst the next run repeats a little.
 		}
 	}()
-	for backoff := gatherFor; ; {
+	retries := backoff.NewExponentialBackOff()
+	retries.InitialInterval, retries.MaxInterval = retryEvery, maxBackoff
+	for {
+		pause := gatherFor
 		var failed error
 		for _, f := range consumers {
 			failed = errors.Join(failed, f.advance(ctx))
@@ -60,14 +64,14 @@ func (e *Engine) Consume(ctx context.Context, name string, handle func(context.C
 			return events.Errorf(events.ErrInternal, "%q cannot name a cursor", name)
 		case failed != nil && ctx.Err() == nil:
 			e.c.Log.Warn("reading decisions failed; trying again", zap.String("name", name), zap.Error(failed))
-			backoff = min(max(2*backoff, retryEvery), maxBackoff)
+			pause = retries.NextBackOff()
 		default:
-			backoff = gatherFor
+			retries.Reset()
 			wait, cancel := context.WithTimeout(ctx, saveEvery)
 			_ = e.advanced.until(wait, func() bool { return slices.ContainsFunc(consumers, (*consumer).behind) })
 			cancel()
 		}
-		if !sleep(ctx, backoff) {
+		if !sleep(ctx, pause) {
 			return nil
 		}
 	}
