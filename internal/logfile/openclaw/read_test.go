@@ -122,7 +122,10 @@ func TestTurnsComeOutBeforeTheFileEnds(t *testing.T) {
 			}
 		}
 	}
-	for range openclaw.ReadLines(counted, "", source.Options{}) {
+	for _, err := range openclaw.ReadLines(counted, "", source.Options{}) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		break
 	}
 	if lines == 0 || lines > len(rows)/2 {

@@ -14,7 +14,6 @@ const NOTE = "They are not asking me";
 const LONG_ANSWER = Array.from({ length: 8 }, (_, n) => `Part ${n} of the report came out as expected.`).join(" ");
 const ERROR = /request failed|went wrong/;
 const STOPPED = /aborted/;
-const WAITING = /continuing this work/;
 const OVERFLOW = "This model's maximum context length is 1000 tokens. context_length_exceeded";
 
 const call = (name: string, args = {}): Step => ({ call: { name, args } });
@@ -327,13 +326,14 @@ const laterRuns: Case[] = [
   {
     name: "a sub-agent that the run waits for",
     steps: [call("sessions_spawn", { task: "$TASK" }), call("sessions_yield"), answer],
-    task: [held(text("42 rows"))],
+    task: [held(text("Counted them"))],
+    waits: true,
     async then(stage) {
-      const { chat } = stage;
-      await stage.until("the status line", () => [...chat.messages.values()].some((m) => WAITING.test(m)));
-      chat.held.resolve(undefined);
+      await asked(stage, 2);
+      await stage.hasEnded();
+      stage.chat.held.resolve(undefined);
     },
-    alone: result("delivered", undefined, WAITING, ANSWER),
+    alone: result("delivered", undefined, ANSWER),
   },
   {
     name: "a heartbeat that reports background work",

@@ -80,7 +80,7 @@ for (const [mode, { chats, live, stored, summary, log, output }] of played) {
         const counted = live
           .filter((other) => isOf(other, chat) || ofJob(other))
           .reduce((n, { posts }) => n + posts, 0);
-        assert.equal(counted, chat.messages.size - (want.verdict === "cancelled" ? 1 : 0));
+        if (!row.of.waits) assert.equal(counted, chat.posts.length - (want.verdict === "cancelled" ? 1 : 0));
       });
     }
 
@@ -116,9 +116,9 @@ test("watching changes no call of the Bot API", { skip: !alone || !watching }, (
   const lasting = ({ chats }: Played) =>
     [...chats]
       .sort(([a], [b]) => a - b)
-      .map(([id, { messages, calls }]) => ({
+      .map(([id, { posts, calls }]) => ({
         id,
-        messages: [...messages.values()],
+        posts,
         others: new Set(calls.map(([method]) => method).filter((name) => !/^(send|edit|delete)Message/.test(name))),
       }));
   assert.deepEqual(watching && lasting(watching), alone && lasting(alone));

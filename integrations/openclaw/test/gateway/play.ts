@@ -66,7 +66,7 @@ export function expected(row: Row, mode: Mode): Result {
 
 /** What a chat shows, in the terms of what is expected of it. */
 export function observed(chat: Chat, { posts, requests, verdict }: Result): Result {
-  const shown = [...chat.messages.values()].map((text, i) => {
+  const shown = chat.posts.map((text, i) => {
     const pattern = posts[i];
     return pattern instanceof RegExp && pattern.test(text) ? pattern : text;
   });

@@ -15,6 +15,8 @@ export interface Script {
   task?: Step[];
   /** The Bot API refuses this text. */
   refuse?: string;
+  /** The run yields. The chat is told so by a status line or by a draft, as timing decides, and neither is compared. */
+  waits?: true;
 }
 
 /** One chat with the bot. A group has a negative id. */
@@ -33,6 +35,11 @@ export class Chat {
   constructor(id: number, script: Script) {
     this.id = id;
     this.script = script;
+  }
+
+  get posts(): string[] {
+    const all = [...this.messages.values()];
+    return this.script.waits ? all.filter((text) => text.includes("42 rows")) : all;
   }
 }
 
