@@ -138,10 +138,17 @@ func (t *Turn) slotFor(s *Send) int {
 		return -1
 	}
 	return slices.IndexFunc(t.delivery.parts, func(p part) bool {
-		// Two answers can be numbered alike. A first part tells them apart by its text.
-		another := p.send != nil && p.send.Text != s.Text && (s.Part == 1 && !s.resends() || !s.Own() && p.send.Response == s.Response)
-		return s.Parts > 1 && p.free() && p.number == s.Part && p.announcer.Parts == s.Parts && !another
+		return s.Parts > 1 && p.free() && p.number == s.Part && p.announcer.Parts == s.Parts && !p.ofAnotherAnswerThan(s)
 	})
+}
+
+// ofAnotherAnswerThan tells apart two answers that are numbered alike: by the
+// decisions that they carry out, or else by a text that is known to differ.
+func (p part) ofAnotherAnswerThan(s *Send) bool {
+	if mine, theirs := p.announcer.Carries, s.Carries; mine != nil && theirs != nil && !s.resends() && mine.TextFrom != theirs.TextFrom {
+		return true
+	}
+	return p.send != nil && p.send.Text != s.Text && (s.Part == 1 && !s.resends() || !s.Own() && p.send.Response == s.Response)
 }
 
 // place finds a final its part in the answer. One that has none begins a new answer.

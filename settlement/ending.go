@@ -68,7 +68,7 @@ func answerBesideHousekeeping(s *step) bool {
 // nothing, unless it has since learned more and a finalizer could say that.
 func earlierAnswer(s *step) bool {
 	progress := s.Channel.LastNonFinal
-	return s.Unsent > s.Steered && (s.News.Position < s.Unsent || progress != nil && s.Fresh(progress)) && s.deliverUnsent()
+	return (s.News.Position < s.Unsent || progress != nil && s.Fresh(progress)) && s.deliverUnsent()
 }
 
 func (s *step) mayStaySilent() bool {

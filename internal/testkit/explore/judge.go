@@ -61,6 +61,9 @@ type arrival struct {
 
 func (a arrival) whole() bool { return a.have == len(a.words) }
 
+// complete is whole, or else all that was handed over before its worker died.
+func (a arrival) complete() bool { return a.have > 0 && a.have == len(a.offered) }
+
 // judge returns the harm that the user came to, or nothing.
 func (o *observed) judge(c *chat) string {
 	var answers, lines []arrival
@@ -140,10 +143,10 @@ func (o *observed) strandedDraft(c *chat, answers []arrival) string {
 // lost finds an answer that the user lacks, or has half of, with no newer one in its place.
 func (o *observed) lost(answers []arrival) string {
 	for i, a := range answers {
-		replaced := slices.ContainsFunc(answers, func(b arrival) bool { return b.whole() && b.input >= a.input })
+		replaced := slices.ContainsFunc(answers, func(b arrival) bool { return b.text != a.text && b.complete() && b.input >= a.input })
 		overtaken := slices.ContainsFunc(answers[i+1:], func(b arrival) bool { return len(b.offered) > 0 })
 		switch {
-		case replaced || a.have == 0 && overtaken:
+		case a.whole() || replaced || a.have == 0 && overtaken:
 		case len(a.offered) < len(a.words) && (a.have == 0 || o.alerted || o.calls > a.call):
 			// Its worker died before anyone else had all of it, and the model was asked again.
 		case o.alerted && (o.refused || o.doubted):
@@ -159,7 +162,7 @@ func (o *observed) lost(answers []arrival) string {
 
 // silence finds a user who is left waiting while nobody knows.
 func (o *observed) silence(c *chat, answers, lines []arrival) string {
-	answered := slices.ContainsFunc(answers, func(a arrival) bool { return a.have > 0 && a.have == len(a.offered) && a.input == o.input })
+	answered := slices.ContainsFunc(answers, func(a arrival) bool { return a.complete() && a.input == o.input })
 	informed := slices.ContainsFunc(lines, func(a arrival) bool { return a.whole() && a.input == o.input && a.knows >= o.knows })
 	notified := slices.ContainsFunc(c.posts, func(p *post) bool { return p.send.Text == apology && p.input == o.input })
 	switch {

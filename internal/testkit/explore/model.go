@@ -195,7 +195,7 @@ func (c *call) respond(e events.Event) {
 func (c *call) closeWith(text string) {
 	c.respond(events.Event{Stop: events.StopStop, Text: text})
 	c.run.next(func() {
-		if len(c.waiting) > 0 && c.pick(2, 2) == 1 { // The runtime takes a message that the model will not see.
+		if len(c.waiting) > 0 && !c.run.interrupted && c.pick(2, 2) == 1 { // The runtime takes a message that the model will not see.
 			c.consume()
 		}
 		c.end(c.run, events.Event{Status: events.StatusOK})
