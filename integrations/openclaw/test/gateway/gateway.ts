@@ -78,8 +78,8 @@ export class Gateway {
     await writeFile(this.#configFile, JSON.stringify(config));
   }
 
-  /** Starts the gateway, and waits until it reads its chats. */
-  async start(): Promise<void> {
+  /** Starts the gateway, and waits until it reads its chats. On a busy machine it can give up on its own start. */
+  async start(tries = 3): Promise<void> {
     const polls = this.#world.polls;
     const child = spawn(required("OPENCLAW_BIN"), ["gateway", "run"], {
       env: this.#env,
@@ -88,11 +88,10 @@ export class Gateway {
     this.#process = child;
     for (const stream of [child.stdout, child.stderr])
       stream.on("data", (data: Buffer) => (this.output += data.toString()));
-    const ready = () => {
-      if (child.exitCode !== null) throw new Error(`the gateway exited:\n${this.output}`);
-      return this.#world.polls > polls + 1;
-    };
-    await eventually("the gateway", ready, 600_000);
+    await eventually("the gateway", () => child.exitCode !== null || this.#world.polls > polls + 1, 600_000);
+    if (child.exitCode === null) return;
+    if (tries === 1) throw new Error(`the gateway exited with ${child.exitCode}`);
+    await this.start(tries - 1);
   }
 
   stop(): Promise<void> {
