@@ -97,7 +97,9 @@ export async function play(mode: Mode, tarball: string): Promise<Played> {
   const service = await Service.create();
   const client = new Client({ nats: { servers: service.url }, onError: () => undefined });
   const chats = new Map<number, Chat>();
-  const liveTurns = async () => (mode === "alone" ? [] : (await client.turnsPage({ limit: 1000 })).turns);
+  // The client may still be connecting to a service that has just started.
+  const page = () => client.turnsPage({ limit: 1000 }).catch(() => undefined);
+  const liveTurns = async () => (mode === "alone" ? [] : (await eventually("the turns", page)).turns);
 
   const idle = () => Date.now() - world.lastActive;
   const until = (what: string, check: () => unknown) =>
