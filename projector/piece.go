@@ -41,7 +41,7 @@ func isNewPiece(text, whole string, sent []string) bool {
 	if piece == "" { // Symbols alone, such as the rule under a table.
 		piece, all, have = Normalize(text), Normalize(whole), Normalize(strings.Join(sent, " "))
 	}
-	if piece == "" || len(have)+len(piece)/2 >= len(all) {
+	if piece == "" || piece == all || len(have)+len(piece)/2 >= len(all) {
 		return false
 	}
 	if times := strings.Count(all, piece); times > 0 {

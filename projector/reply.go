@@ -118,7 +118,7 @@ func (t *Turn) IsNewPiece(s *Send) bool {
 	var sent []string
 	begun := false
 	for other := range t.Parts {
-		if other.source == s.source {
+		if other.source == s.source && other.Parts == 0 {
 			if begun = true; !other.Failed() {
 				sent = append(sent, other.Text)
 			} else if Normalize(other.Text) == Normalize(s.Text) {
@@ -126,7 +126,7 @@ func (t *Turn) IsNewPiece(s *Send) bool {
 			}
 		}
 	}
-	return begun && s.Own() && s.source != 0 && isNewPiece(s.Text, t.textAt(s.source), sent)
+	return begun && s.Own() && s.Parts == 0 && s.source != 0 && isNewPiece(s.Text, t.textAt(s.source), sent)
 }
 
 func (t *Turn) partWhere(match func(*Send) bool) int {

@@ -100,7 +100,7 @@ func nextPart(s *step) bool {
 	case s.FillsPart(s.send):
 		return s.allow()
 	default:
-		return s.send.Parts <= 1 && s.send.Carries == nil && s.IsNewPiece(s.send) && s.markSend(events.MarkAllow, s.send, events.ReasonPiece)
+		return s.send.Carries == nil && s.IsNewPiece(s.send) && s.markSend(events.MarkAllow, s.send, events.ReasonPiece)
 	}
 }
 

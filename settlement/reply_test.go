@@ -58,6 +58,13 @@ func TestPiecesMayBeDressedOrAlikeButNotRepeated(t *testing.T) {
 	r.when(own(final("Same line.", ""))).then("suppress:already_delivered").shows(events.OutcomeDelivered, events.DeliveryDelivered)
 }
 
+func TestNoPieceFollowsAFinalThatIsWhole(t *testing.T) {
+	const answer = "The run is over. It produced 42 rows, and none of them was empty."
+	given(t, automatic, stop(answer), own(final("Done.", events.StatusDelivered))).when(own(final(answer, ""))).then("suppress:already_delivered")
+	given(t, automatic, stop(answer), own(numbered("The run is over.", 1, 1, events.StatusDelivered))).
+		when(own(final("It produced 42 rows,", ""))).then("suppress:already_delivered")
+}
+
 func TestAnAbridgedAnswerIsWhole(t *testing.T) {
 	given(t, automatic, stop("The chart.\nMEDIA:/tmp/chart.png")).when(own(final("The chart.", events.StatusDelivered)), quiet(time.Hour)).
 		then("close:delivered/final")
