@@ -54,7 +54,7 @@ func (t *Turn) identifyOwn(s *Send, number int) {
 	case number != 0:
 	case s.IsFinal() && t.quotesOverruled(s.Text):
 		s.source, s.written = d.overruled, d.overruled
-		if !t.Awaits(events.Deliver) || t.Awaited.TextFrom != d.overruled {
+		if !t.Awaits(events.Deliver) || t.Awaited.TextFrom != d.overruled || t.skipsAhead(s) {
 			return
 		}
 		s.Carries = t.Awaited

@@ -161,8 +161,8 @@ func (t *Turn) noteEnding(s *Send, was events.Status) {
 	if t.IsPart(s) {
 		if !s.Delivered() {
 			t.dropParts()
-			t.expectRest(s)
 		}
+		t.expectRest(s)
 		t.reviewReply()
 	}
 }

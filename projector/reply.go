@@ -262,11 +262,13 @@ func (t *Turn) promote(s *Send, why events.Reason) {
 	t.setReply(&Reply{Send: s, Promoted: why})
 }
 
-// expectRest keeps a place for what follows an unnumbered piece whose fate is
-// unsure, since its sender may well stop there.
+// expectRest keeps a place for what follows an unnumbered piece, where the next
+// piece could not claim one: its sender may stop at a doubt, and a newer reply
+// may close the turn on an outdated answer.
 func (t *Turn) expectRest(s *Send) {
 	d := &t.delivery
-	if n := len(d.parts); s.Unsure() && s.Parts == 0 && d.parts[n-1].send == s {
+	atRisk := s.Unsure() || s.Delivered() && s.Carries != nil && t.Outdated(s)
+	if n := len(d.parts); atRisk && s.Parts == 0 && d.parts[n-1].send == s {
 		d.parts = append(d.parts, part{announcer: s, dropped: true})
 		if position, _ := t.restFrom(n); position == 0 || s.Text == "" {
 			d.parts = d.parts[:n]

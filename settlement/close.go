@@ -69,10 +69,14 @@ func (s *step) closeNotified(evidence ...int) bool {
 	case lost:
 		s.decide(because(events.Alert, events.ReasonUndeliverable,
 			fmt.Sprintf("The answer at event %d could not be delivered, and the user got a notice instead.", gap.Announcer.Start), gap.Announcer.Start))
-	case !s.NoticeCertain() || slices.ContainsFunc(slices.Collect(s.Parts), (*projector.Send).Unsure):
+	case !s.NoticeCertain() || s.answerInDoubt():
 		s.decide(because(events.Alert, events.ReasonSendUnknown, "There is no answer, and nobody knows whether all that was sent arrived.", evidence...))
 	}
 	return s.close(events.OutcomeNotified, events.ReasonNotice, "There is no answer, and a notice has told the user so.", evidence...)
+}
+
+func (s *step) answerInDoubt() bool {
+	return slices.ContainsFunc(slices.Collect(s.Parts), (*projector.Send).Unsure)
 }
 
 func inputAfterClose(s *step) bool {

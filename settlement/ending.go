@@ -89,6 +89,9 @@ func trailingProgress(s *step) bool {
 	if !send.IsProgress() {
 		reason, name = events.ReasonUnmarkedLast, "message"
 	}
+	if s.answerInDoubt() {
+		s.decide(because(events.Alert, events.ReasonSendUnknown, "Nobody knows whether the answer to an earlier message arrived."))
+	}
 	s.markSend(events.MarkPromote, send, reason)
 	d := because(events.Close, reason,
 		fmt.Sprintf("The model learned nothing after its %s at event %d and then stopped, so that is the reply.", name, send.Start),

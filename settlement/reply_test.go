@@ -16,12 +16,11 @@ func numbered(text string, part, parts int, status events.Status) events.Event {
 	return e
 }
 
-func (r *run) offers(text string) *run {
+func (r *run) offers(text string) {
 	r.t.Helper()
 	if d := r.lastDecision(); d.Text != text || !d.Pending {
 		r.t.Errorf("%s offers %q, pending %t; want %q", d.Code(), d.Text, d.Pending, text)
 	}
-	return r
 }
 
 func (r *run) shows(outcome events.Outcome, delivery events.Delivery, findings ...events.Finding) *run {
