@@ -111,6 +111,7 @@ func NewBot(conn *nats.Conn, opts BotOptions) (*Bot, error) {
 		client: New(conn, opts.Client), opts: opts, runs: map[string][]*Run{},
 		inputs: newCache[events.Key, Input](), latest: newCache[string, events.Key](), shown: newCache[string, string](),
 	}
+	b.client.ofBot = true
 	if err := b.client.Handle(b.handlers()); err != nil {
 		return nil, errors.Join(err, b.Close(context.Background()))
 	}

@@ -88,7 +88,9 @@ func (b *Bot) post(ctx context.Context, turn *Turn, d events.Decision) error {
 	if d.Kind == events.StatusLine {
 		m, draft = Message{Text: b.opts.Status}, standing{}
 	}
-	return turn.carryOut(ctx, &d, b.outgoing(placeOf(&d), m, draft))
+	out := b.outgoing(placeOf(&d), m, draft)
+	_, out.mayGoAhead = b.client.caused(&d)
+	return turn.carryOut(ctx, &d, out)
 }
 
 // reconcile leaves a send that it cannot look for to the service, which never

@@ -67,6 +67,8 @@ type Client struct {
 	running runningAttempts
 	worker  worker
 	outage  outage
+	// ofBot is true for a Bot's client, and is set before Handle.
+	ofBot bool
 
 	// ctx ends when Close has waited long enough. tasks counts every goroutine.
 	ctx   context.Context
@@ -77,12 +79,13 @@ type Client struct {
 	spare atomic.Int32
 
 	mu         sync.Mutex
-	queues     map[string]*queue                // by session; only those with events
-	buffered   int                              // bytes in all queues
-	shed       *lru.Cache[events.Key, struct{}] // turns that were dropped whole
-	dispatcher *dispatcher                      // nil until Handle
-	busy       int                              // queues and handlers at work
-	idle       chan struct{}                    // made by Close; closed when busy falls to zero
+	queues     map[string]*queue                 // by session; only those with events
+	buffered   int                               // bytes in all queues
+	shed       *lru.Cache[events.Key, struct{}]  // turns that were dropped whole
+	ownReplies *lru.Cache[events.Key, *ownReply] // by turn
+	dispatcher *dispatcher                       // nil until Handle
+	busy       int                               // queues and handlers at work
+	idle       chan struct{}                     // made by Close; closed when busy falls to zero
 	closed     bool
 }
 
@@ -98,6 +101,7 @@ func New(conn *nats.Conn, opts Options) *Client {
 		opts.OnError = func(err error) { slog.Warn("turnkeeper client", "error", err) }
 	}
 	c := &Client{opts: opts, jobs: make(chan func()), queues: map[string]*queue{}, shed: newCache[events.Key, struct{}]()}
+	c.ownReplies = newCache[events.Key, *ownReply]()
 	c.outage.grace = min(opts.ClaimTimeout, time.Second)
 	c.ctx, c.stop = context.WithCancel(context.Background())
 	c.link = newLink(c.ctx, conn, &c.tasks)

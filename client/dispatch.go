@@ -125,10 +125,17 @@ func (d *dispatcher) next(key events.Key) (events.Decision, bool) {
 // have been withdrawn on its way here, even by an event of ours that is still
 // queued, and the list of pending decisions lags.
 func (d *dispatcher) stillWanted(decision *events.Decision) (bool, error) {
-	if !needsConfirming(decision.Kind) {
+	switch {
+	case !needsConfirming(decision.Kind):
 		return true, nil
+	case d.client.ofBot && asksForReply(decision):
+		return d.client.botMayClaim(decision)
+	default:
+		return d.client.stillPending(decision)
 	}
-	c := d.client
+}
+
+func (c *Client) stillPending(decision *events.Decision) (bool, error) {
 	if err := await(c.ctx, c.flushed(decision.Session)); err != nil {
 		return false, err
 	}

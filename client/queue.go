@@ -118,6 +118,9 @@ func (c *Client) push(it *item) {
 		c.queues[q.session] = q
 		c.work(func() { c.drain(q) })
 	}
+	if reply, ok := c.ownReplies.Peek(it.key); ok {
+		reply.overtaken = true
+	}
 	q.items = append(q.items, it)
 	c.buffered += len(it.line)
 }
@@ -139,6 +142,7 @@ func (c *Client) drain(q *queue) {
 			return err
 		})
 		if err == nil {
+			c.noteOwnReplies(q, sent, &answer)
 			// Decisions first: whoever waits must find a released attempt stopped.
 			c.receive(answer.Decisions)
 			more = c.finish(q, 0, sent, &answer, nil)

@@ -79,6 +79,8 @@ type outgoing struct {
 	attempt string
 	// decision is what it carries out, if anything.
 	decision *events.Decision
+	// mayGoAhead is true if that needs no verdict, should none come in time.
+	mayGoAhead bool
 	// replaces is the draft that its first part takes over, by way of finishDraft.
 	replaces    string
 	finishDraft Post
@@ -111,7 +113,7 @@ func (t *Turn) send(ctx context.Context, out *outgoing) (sent bool, err error) {
 		claim := t.claimOf(out, parts, i)
 		var verdict Verdict
 		// One granted part makes the decision this worker's.
-		if out.decision != nil && !sent {
+		if out.decision != nil && !out.mayGoAhead && !sent {
 			verdict, err = t.client.ClaimDecision(ctx, claim)
 		} else {
 			verdict = t.client.Claim(ctx, claim)

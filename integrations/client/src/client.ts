@@ -1,5 +1,6 @@
 import { Dispatcher, type Handlers } from "./dispatch.ts";
 import { asError } from "./errors.ts";
+import { asksForReply } from "./own-replies.ts";
 import type { Fate } from "./queue.ts";
 import { stopsAttempt } from "./running.ts";
 import { escapeToken } from "./subjects.ts";
@@ -18,8 +19,20 @@ export interface Options extends WriterOptions {
   sweepEveryMs?: number | undefined;
 }
 
+/**
+ * A bot leaves a reply that it did not cause alone until it has seen it pending so many times, a pause apart. Counting
+ * answers makes that head start last through an outage, and through the reconnects after it.
+ */
+const HEAD_START_CHECKS = 11;
+const HEAD_START_PAUSE_MS = 500;
+
 /** One runtime's link to Turnkeeper. It connects in the background, so the service need not be up yet. */
 export class Client extends Writer {
+  /**
+   * True for a bot's client.
+   * @internal
+   */
+  ofBot = false;
   readonly #options: Options;
   readonly #listening = shared();
   #dispatcher: Dispatcher | undefined;
@@ -49,7 +62,8 @@ export class Client extends Writer {
     this.#dispatcher = new Dispatcher({
       wants: (kind) => handlers[kind] !== undefined,
       handle: (decision) => handlers[decision.kind]?.(this.turn(decision), decision, this.link.closed),
-      stillPending: (decision) => this.#stillPending(decision),
+      stillPending: (decision) =>
+        this.ofBot && asksForReply(decision) ? this.#botMayClaim(decision) : this.#stillPending(decision),
       onError: this.onError,
       listening: this.#listening.signal,
     });
@@ -83,6 +97,14 @@ export class Client extends Writer {
       await this.heartbeat.leave();
       await this.link.close();
     }
+  }
+
+  /**
+   * Whether a bot may carry the decision out with no verdict, should none come in time.
+   * @internal
+   */
+  mayGoAhead(decision: Decision): boolean {
+    return this.queues.ownReplies.mayGoAhead(decision);
   }
 
   get #runtime(): string {
@@ -127,6 +149,19 @@ export class Client extends Writer {
       });
       await pause(this.#options.sweepEveryMs ?? 5000, changed, signal);
     }
+  }
+
+  /** Waits until it is for this worker's bot to claim a reply, and says whether that still stands. */
+  async #botMayClaim(decision: Decision): Promise<boolean> {
+    const { ownReplies } = this.queues;
+    // The live message can beat the answer.
+    if (!ownReplies.has(decision)) await this.queues.flush(decision.session);
+    if (ownReplies.mayGoAhead(decision)) return true;
+    for (let checks = 1; await this.#stillPending(decision); checks++) {
+      if (ownReplies.has(decision) || checks === HEAD_START_CHECKS) return true;
+      await pause(HEAD_START_PAUSE_MS, this.link.closed);
+    }
+    return false;
   }
 
   /** A decision may have been withdrawn on its way here, even by an event of ours that is still queued. */

@@ -1,5 +1,6 @@
 import { asError, BufferFullError, ClosedError, DroppedError, TurnkeeperError } from "./errors.ts";
 import { SUBMIT_TIMEOUT_MS, UnreachableError, type Link } from "./link.ts";
+import { OwnReplies } from "./own-replies.ts";
 import { recent } from "./recent.ts";
 import type { Subjects } from "./subjects.ts";
 import { keyOf } from "./text.ts";
@@ -24,6 +25,7 @@ export interface QueueOptions {
 
 /** One queue for each session, each with one request in flight, so that a claim never overtakes an event. */
 export class Queues {
+  readonly ownReplies = new OwnReplies();
   readonly #options: QueueOptions;
   /** Unanswered events, those in flight first. A session is here only while it has some. */
   readonly #sessions = new Map<string, Item[]>();
@@ -82,6 +84,7 @@ export class Queues {
       return Promise.resolve(new DroppedError(event, asError(error)));
     }
     this.#buffered += item.bytes;
+    this.ownReplies.overtake(event);
     const items = this.#sessions.get(session);
     if (items) {
       items.push(item);
@@ -137,6 +140,7 @@ export class Queues {
           sent = lines.length;
           return this.#request(session, Buffer.from(lines.join("")));
         });
+        this.ownReplies.note(answer.decisions, items.slice(sent));
         // Decisions first: whoever waits must find a released attempt stopped.
         onDecisions(answer.decisions);
         this.#finish(items.splice(0, sent), answer);

@@ -60,6 +60,31 @@ test("in an outage a send that the chat refuses for now is tried again", async (
   assert.deepEqual([(await closed("1")).outcome, tries.length], ["delivered", 2]);
 });
 
+for (const moment of ["attempt.ended", "send.started"]) {
+  test(`the answer goes out once if the service is lost just before ${moment}`, async (t) => {
+    const { bot, service, posts, closed } = await setUpBot(t, { agent: echo() });
+    await bot.client.submit({ session: "other", turn: "1", type: "turn.started" });
+    const client = bot.client as unknown as { push: (event: { type: string }) => unknown };
+    const push = client.push.bind(client);
+    let killed: Promise<unknown> | undefined;
+    client.push = (event) => {
+      if (event.type === moment && !killed) {
+        service.freeze();
+        killed = service.kill();
+      }
+      return push(event);
+    };
+    await bot.handle({ session: "chat", id: "1", text: "Hello" });
+    await eventually("the answer", () => posts.length > 0);
+
+    await killed;
+    await service.start();
+    const { outcome, findings } = await closed("1");
+    await bot.close();
+    assert.deepEqual([posts, outcome, findings], [["Hello"], "delivered", []]);
+  });
+}
+
 test("close waits for the reply, and a message without an id is refused", async (t) => {
   const { bot, posts } = await setUpBot(t, { agent: echo() });
   await assert.rejects(bot.handle({ session: "chat" } as Incoming), /needs its id/);

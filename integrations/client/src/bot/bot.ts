@@ -50,6 +50,7 @@ export class Bot {
 
   constructor(options: BotOptions) {
     this.client = new Client(options);
+    this.client.ofBot = true;
     this.#options = options;
     this.#notice = options.notice ?? NOTICE;
     this.#channel = new Channel(options.chat);

@@ -27,7 +27,7 @@ const REQUEUE_HEAD_START_MS = 12_000;
 
 /** Returns the handlers with which a bot carries out every decision. */
 export function handlersFor(context: DecisionContext): Handlers {
-  const { notice, status, onAlert } = context;
+  const { client, notice, status, onAlert } = context;
   const handler =
     (carryOut: (turn: LocalTurn, decision: Decision) => unknown): Handler =>
     async (_, decision, closed) => {
@@ -43,11 +43,11 @@ export function handlersFor(context: DecisionContext): Handlers {
     continue: resume,
     retry: resume,
     follow_up: resume,
-    deliver: handler((turn, decision) => send(turn, decision, { text: decision.text ?? "", final: true })),
-    fallback: handler((turn, decision) => send(turn, decision, { text: notice, kind: "notice" })),
-    status: handler((turn, decision) => send(turn, decision, { text: status, final: false })),
+    deliver: handler((turn, decision) => send(client, turn, decision, { text: decision.text ?? "", final: true })),
+    fallback: handler((turn, decision) => send(client, turn, decision, { text: notice, kind: "notice" })),
+    status: handler((turn, decision) => send(client, turn, decision, { text: status, final: false })),
     retract: handler(retract),
-    reconcile: handler((turn, decision) => reconcile(context.client, turn, decision)),
+    reconcile: handler((turn, decision) => reconcile(client, turn, decision)),
     requeue: handler((turn, { input }) => input && context.requeue(turn, input)),
     alert: async (turn, decision, closed) => {
       if (decision.reason === "stalled") await tellOfStall(turn, decision, closed);
@@ -75,12 +75,14 @@ async function takeOver(
 }
 
 function send(
+  client: Client,
   { outbox, stopping }: LocalTurn,
   decision: Decision,
   message: Message & { text: string },
 ): Promise<unknown> {
   const draft = decision.kind !== "status" && outbox.channel.hasDrafts ? draftOf(decision) : undefined;
-  return outbox.send({ ...message, decision: decision.number }, { awaitVerdict: true, signal: stopping.signal, draft });
+  const awaitVerdict = !client.mayGoAhead(decision);
+  return outbox.send({ ...message, decision: decision.number }, { awaitVerdict, signal: stopping.signal, draft });
 }
 
 /** A delete that fails for now throws, and so is tried again. After a refusal the decision lapses. */

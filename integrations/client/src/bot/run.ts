@@ -176,7 +176,11 @@ export class Run {
     const draft = await this.#draft.end();
     const online = await this.turn.writer.catchUp(this.turn.session);
     const notified = !online && (await this.#closeOffline(error, draft));
-    attempt.end(error, !notified && mayPass(error));
+    const retryable = !notified && mayPass(error);
+    attempt.end(error, retryable);
+    // If the service is lost just now, what it decides at that end never arrives.
+    const undecided = online && !retryable && !attempt.signal.aborted;
+    if (undecided && !(await this.turn.writer.catchUp(this.turn.session))) await this.#closeOffline(error, draft);
   }
 
   get #showsClosingText(): boolean {

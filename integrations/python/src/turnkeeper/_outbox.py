@@ -10,6 +10,7 @@ from itertools import islice
 from cachetools import LRUCache
 
 from ._link import Link
+from ._own_replies import OwnReplies
 from .errors import Dropped, ServiceError
 from .wire import Answer, Decision, Event
 
@@ -45,6 +46,7 @@ class Outbox:
         self._drains: set[asyncio.Task[None]] = set()
         self._shed: LRUCache[tuple[str, str], bool] = LRUCache(REMEMBERED_SHED_TURNS)
         self.late: set[str] = set()
+        self.own_replies = OwnReplies()
         self._bytes = 0
         self._closed = False
 
@@ -60,6 +62,7 @@ class Outbox:
             self._drop(event, outcome, error)
             return outcome
         session = event["session"]
+        self.own_replies.overtake(session, event["turn"])
         if session not in self._queues:
             self._queues[session] = deque()
             drain = asyncio.create_task(self._drain(session))
@@ -145,6 +148,7 @@ class Outbox:
                 continue
             most = min(most * 2, MAX_REQUEST_BYTES)
             self.late.discard(session)
+            self.own_replies.note(answer["decisions"], (item.event["turn"] for item in islice(queue, len(batch), None)))
             # Decisions first: whoever waits must find a released attempt stopped.
             self._on_decisions(answer["decisions"])
             for item in batch:

@@ -1,9 +1,16 @@
 """The decisions that a bot carries out in the chat."""
 
+import asyncio
+
 from ._state import TurnState
 from .text import clip
 from .turn import Turn
 from .wire import MAX_ID_BYTES, Decision
+
+# A bot leaves a reply that it did not cause alone until it has seen it pending so many times, a pause apart. Counting
+# answers makes that head start last through an outage, and through the reconnects after it.
+HEAD_START_CHECKS = 11
+HEAD_START_PAUSE = 0.5
 
 
 async def carry_out_send(state: TurnState, decision: Decision, notice: str, status: str) -> None:
@@ -30,14 +37,30 @@ async def carry_out_send(state: TurnState, decision: Decision, notice: str, stat
 
 
 async def _reply(state: TurnState, decision: Decision, text: str, **how: object) -> None:
+    if not await _may_claim(state.turn, decision):
+        return
     draft = None
     if "replaces" in decision and "receipt" in decision:
         draft = state.channel.replacement(decision["replaces"], decision["receipt"])
     async with state.sending:
-        # The worker that ran the turn has a head start, so it can go ahead if the service is lost just now. It cannot
-        # if it has replied since the decision was made.
-        wait = not state.ours or state.finished_alone or state.answered
+        # The worker that caused the decision has a head start, so it can go ahead if the service is lost just now. It
+        # cannot if it has replied since the decision was made.
+        wait = state.finished_alone or state.answered or not state.turn.client._own_replies.may_go_ahead(decision)
         await state.send(text, decision=decision, replaces=draft, wait=wait, **how)
+
+
+async def _may_claim(turn: Turn, decision: Decision) -> bool:
+    """Waits until it is for this worker to claim a reply, and says whether that may still stand."""
+    own = turn.client._own_replies
+    if decision not in own:  # The feed can beat the answer.
+        await turn.client.flush(turn.session)
+    if decision in own:
+        return True
+    for check in range(HEAD_START_CHECKS):
+        await asyncio.sleep(HEAD_START_PAUSE if check else 0)
+        if not await is_pending(turn, decision):
+            return False
+    return True
 
 
 async def _let_sends_finish(state: TurnState) -> None:

@@ -73,6 +73,7 @@ class Client:
         url = url or os.environ.get("TURNKEEPER_URL") or DEFAULT_URL
         self._link = Link(url, token or os.environ.get("TURNKEEPER_TOKEN"), ssl)
         self._outbox = Outbox(self._link, max_buffered, self._receive, self.report_error)
+        self._own_replies = self._outbox.own_replies
         self._worker = ""
         self._heartbeat: Heartbeat | None = None
         self._feed: asyncio.Task[None] | None = None
