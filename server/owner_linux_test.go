@@ -87,6 +87,27 @@ func TestATokenLetsOtherUsersIn(t *testing.T) {
 	}
 }
 
+func TestTheTokenAloneDoesNotLetACallerErase(t *testing.T) {
+	other, s := asOtherUser(t), servertest.Start(t, servertest.Options{Token: "s3cret"})
+	other.want(http.StatusForbidden, "operator", http.MethodDelete, s.HTTPURL()+"/v1/sessions/chat", "s3cret")
+	owner := proctest.At(t, s.NATSURL(), s.HTTPURL(), "s3cret")
+	if status, body := owner.Do(http.MethodDelete, "/v1/sessions/chat", "", nil); status != http.StatusOK {
+		t.Errorf("the owner got %d %s", status, body)
+	}
+	if status, _ := owner.Do(http.MethodDelete, "/v1/sessions/chat", "", map[string]string{"X-Forwarded-For": "192.0.2.1"}); status != http.StatusForbidden {
+		t.Errorf("the owner's proxy got %d", status)
+	}
+
+	conn, err := nats.Connect(s.NATSURL(), nats.SetCustomDialer(other), nats.Token("s3cret"), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	if err := errors.Join(conn.Publish("turnkeeper.forget", []byte(`{"session":"chat"}`)), conn.Flush(), conn.LastError()); !errors.Is(err, nats.ErrPermissionViolation) {
+		t.Errorf("NATS: got %v", err)
+	}
+}
+
 func TestThePageOfFilesIsItsOwnersAlone(t *testing.T) {
 	other := asOtherUser(t)
 	show := func(env ...string) (address string) {

@@ -24,6 +24,7 @@ func forgetCommand() *cli.Command {
 		ArgsUsage: "SESSION",
 		Description: `Deletes the session's turns, open ones too, and waits until the log's files are
 rewritten without them. Backups and exports are not touched. It is safe to run again.
+With the embedded server, run it on the service's machine, as its user or as root.
 
 Examples:
    turnkeeper turns --session chat-1

@@ -36,6 +36,8 @@ func requestOnce(ctx context.Context, conn *nats.Conn, subject string, body []by
 	defer cancel()
 	reply, err := conn.RequestWithContext(ctx, subject, body)
 	switch {
+	case err != nil && errors.Is(conn.LastError(), nats.ErrPermissionViolation):
+		return nil, events.Errorf(events.ErrForbidden, "NATS does not let this user publish on %s; run this as an operator", subject)
 	case errors.Is(err, nats.ErrNoResponders), errors.Is(err, context.DeadlineExceeded):
 		return nil, events.Errorf(events.ErrUnavailable, "no answer on %s", subject)
 	case err != nil:

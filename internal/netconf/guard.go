@@ -56,6 +56,18 @@ func (g Guard) WrapForAnyUser(next http.Handler) http.Handler {
 	})
 }
 
+// OperatorsOnly keeps a route from callers that merely hold the token, as every
+// runtime does. A proxy on this machine does not make its callers operators.
+func OperatorsOnly(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !requestFromOwner(r) || r.Header.Get("Forwarded") != "" || r.Header.Get("X-Forwarded-For") != "" {
+			Refuse(w, events.Errorf(events.ErrForbidden, "only an operator may do this; call it on the service's machine, as the service's user or as root"))
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
 func (g Guard) check(r *http.Request) *events.Error {
 	// A page can point its own name at loopback, and is then same-origin with us.
 	// With a token that gains it nothing: a browser keeps credentials by name.

@@ -17,12 +17,15 @@ type socket struct {
 
 // FromOwner reports whether a TCP connection to this process comes from a
 // program of the same user, or of root, who can read the files anyway. It is
-// always true if [KnowsOwners] is not, and for a connection within the process.
+// always true within the process and, unless [KnowsOwners], on loopback.
 func FromOwner(local, remote net.Addr) bool {
 	here, overTCP := local.(*net.TCPAddr)
 	there, fromTCP := remote.(*net.TCPAddr)
-	if !overTCP || !fromTCP || !KnowsOwners() {
+	if !overTCP || !fromTCP {
 		return true
+	}
+	if !KnowsOwners() {
+		return there.IP.IsLoopback()
 	}
 	peer, err := findSocket(plain(there), plain(here))
 	return err == nil && peer.belongsTo(os.Geteuid())

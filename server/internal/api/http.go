@@ -61,7 +61,7 @@ func (a *API) Handler(guard netconf.Guard, metrics, page http.Handler) http.Hand
 		pathEvents:    {http.MethodPost, a.metered("submit", a.postEvents)},
 		pathImport:    {http.MethodPost, a.metered("import", bounded(&a.queries, a.postImport))},
 		pathHeartbeat: {http.MethodPost, a.metered("heartbeat", a.postHeartbeat)},
-		pathSession:   {http.MethodDelete, a.metered("forget", bounded(&a.queries, answering(queryOf(a.engine.Forget))))},
+		pathSession:   {http.MethodDelete, netconf.OperatorsOnly(a.metered("forget", bounded(&a.queries, answering(queryOf(a.engine.Forget)))))},
 		pathTurn:      get("turn", &a.queries, answering(queryOf(a.engine.Turn))),
 		pathLog:       get("log", &a.queries, a.getLog),
 		pathTurns:     get("turns", &a.queries, answering(queryOf(a.engine.Turns))),

@@ -15,12 +15,14 @@ import (
 
 // clientPermissions lists all that a client may do. It cannot subscribe to what
 // it may publish, so it can neither read nor take another client's requests.
-func clientPermissions(s events.Subjects) *server.Permissions {
+func clientPermissions(s events.Subjects, operator bool) *server.Permissions {
 	s = cmp.Or(s, events.DefaultSubjects)
+	publish := []string{s.Submit(""), s.Import(""), s.Heartbeat(), s.Query("*"), micro.APIPrefix + ".>"}
+	if operator {
+		publish = append(publish, s.Forget())
+	}
 	return &server.Permissions{
-		Publish: &server.SubjectPermission{Allow: []string{
-			s.Submit(""), s.Import(""), s.Forget(), s.Heartbeat(), s.Query("*"), micro.APIPrefix + ".>",
-		}},
+		Publish: &server.SubjectPermission{Allow: publish},
 		Subscribe: &server.SubjectPermission{Allow: []string{
 			string(s) + ".events.>", string(s) + ".decisions.>", nats.InboxPrefix + ">",
 		}},
@@ -31,9 +33,9 @@ func clientPermissions(s events.Subjects) *server.Permissions {
 type doorkeeper struct {
 	secret, clientSecret, token string
 	// fromOwner tells the programs of this process's user from those of others.
-	fromOwner   func(remote net.Addr) bool
-	log         *zap.Logger
-	permissions *server.Permissions
+	fromOwner func(remote net.Addr) bool
+	log       *zap.Logger
+	subjects  events.Subjects
 }
 
 // Check implements [server.Authentication]. It takes the token as a password
@@ -47,11 +49,12 @@ func (d *doorkeeper) Check(c server.ClientAuthentication) bool {
 	if d.token != "" && !same(given, d.token) && !same(given, d.clientSecret) {
 		return false
 	}
-	if d.token == "" && !d.fromOwner(c.RemoteAddress()) {
+	owner := d.fromOwner(c.RemoteAddress())
+	if d.token == "" && !owner {
 		d.log.Warn("refused a NATS client of another user; to let it in, serve with a token in TURNKEEPER_TOKEN and give it that token")
 		return false
 	}
-	c.RegisterUser(&server.User{Username: "client", Permissions: d.permissions})
+	c.RegisterUser(&server.User{Username: "client", Permissions: clientPermissions(d.subjects, owner)})
 	return true
 }
 

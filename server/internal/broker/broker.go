@@ -97,7 +97,7 @@ func Start(c Config) (*Server, error) {
 func (s *Server) launch() (*server.Server, error) {
 	var ns *server.Server
 	door := &doorkeeper{
-		secret: s.secret, clientSecret: s.clientSecret, token: s.config.Token, permissions: clientPermissions(s.config.Subjects),
+		secret: s.secret, clientSecret: s.clientSecret, token: s.config.Token, subjects: s.config.Subjects,
 		fromOwner: func(remote net.Addr) bool { return netconf.FromOwner(ns.Addr(), remote) }, log: s.config.Log,
 	}
 	options := &server.Options{
