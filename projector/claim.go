@@ -99,7 +99,7 @@ func (t *Turn) skipsAhead(s *Send) bool {
 // quotesOverruled reports whether a text is from the answer that the latest input overruled.
 func (t *Turn) quotesOverruled(text string) bool {
 	d := &t.delivery
-	if d.overruled == 0 || strings.TrimSpace(text) == "" {
+	if d.overruled == 0 || isBlank(text) {
 		return false
 	}
 	quotes := func(position int) bool { return strings.Contains(Normalize(t.textAt(position)), Normalize(text)) }
@@ -187,7 +187,7 @@ func (t *Turn) admit(s *Send, piece, tried bool) {
 func (t *Turn) refuse(s *Send) {
 	s.finish(t.position, "")
 	if s.Suppressed == events.ReasonWrongAddress {
-		if s.IsFinal() && s.Parts <= 1 && !s.Own() {
+		if s.IsFinal() && s.Parts <= 1 && !s.Own() && !isBlank(s.Text) {
 			t.noteAnswer(s.Start)
 		}
 		s.To = events.ToOther

@@ -116,7 +116,7 @@ func (t *Turn) NoticeStands() bool { return slices.ContainsFunc(t.delivery.notic
 // AlreadySent returns the send that delivered the same text to the source, or nil.
 func (t *Turn) AlreadySent(text string) *Send {
 	d := &t.delivery
-	if len(d.told.list) == 0 || text == "" {
+	if len(d.told.list) == 0 || isBlank(text) {
 		return nil
 	}
 	text = Normalize(text)

@@ -3,7 +3,6 @@ package projector
 import (
 	"cmp"
 	"slices"
-	"strings"
 )
 
 // Gap is the first stretch of the answer that the user lacks and nobody is sending.
@@ -27,7 +26,7 @@ func (t *Turn) Missing() (gap Gap, found bool) {
 		return Gap{}, false
 	}
 	gap = Gap{Failed: parts[i].send, Announcer: parts[i].announcer}
-	if gap.TextFrom, gap.TextOffset = t.restFrom(i); gap.TextFrom == 0 && gap.Failed != nil && strings.TrimSpace(gap.Failed.Text) != "" {
+	if gap.TextFrom, gap.TextOffset = t.restFrom(i); gap.TextFrom == 0 && gap.Failed != nil && !isBlank(gap.Failed.Text) {
 		gap.TextFrom = gap.Failed.Start
 	}
 	return gap, true
@@ -49,7 +48,7 @@ func (t *Turn) restFrom(first int) (position, offset int) {
 			offset, found = endOfPiece(p.send.Text, whole, offset)
 		}
 	}
-	if failed != nil && found && len(parts) > 1 && failed.Text == "" {
+	if failed != nil && found && len(parts) > 1 && isBlank(failed.Text) {
 		found = false // A picture beside the text.
 	} else if failed != nil && found {
 		_, found = endOfPiece(failed.Text, whole, offset)

@@ -270,7 +270,7 @@ func (t *Turn) expectRest(s *Send) {
 	atRisk := s.Unsure() || s.Delivered() && s.Carries != nil && t.Outdated(s)
 	if n := len(d.parts); atRisk && s.Parts == 0 && d.parts[n-1].send == s {
 		d.parts = append(d.parts, part{announcer: s, dropped: true})
-		if position, _ := t.restFrom(n); position == 0 || s.Text == "" {
+		if position, _ := t.restFrom(n); position == 0 || isBlank(s.Text) {
 			d.parts = d.parts[:n]
 		}
 	}

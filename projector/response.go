@@ -84,7 +84,7 @@ func (t *Turn) Speaks(a *Attempt) bool {
 // noteAnswer keeps an answer until a send carries it, so that no notice takes its place.
 func (t *Turn) noteAnswer(position int) {
 	t.delivery.written = position
-	if _, hasText := t.findText(position); hasText && t.Delivery() == events.DeliveryMissing && t.Latest != nil {
+	if t.Delivery() == events.DeliveryMissing && t.Latest != nil {
 		t.Unsent = position
 		t.withdraw(events.Fallback)
 	}

@@ -27,12 +27,14 @@ func Classify(text string, expect events.Expect) (Class, string) {
 	switch visible := silence.Visible(text, expect == events.ExpectOptional); {
 	case visible != "":
 		return Visible, visible
-	case strings.TrimSpace(text) == "":
+	case isBlank(text):
 		return Empty, ""
 	default:
 		return Silent, ""
 	}
 }
+
+func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
 // Normalize returns the form in which texts are compared: trimmed, with each
 // run of white space as one space.

@@ -134,7 +134,7 @@ func (s *step) sameTextInFlight() bool {
 	twin := s.InFlight(func(other *projector.Send) bool {
 		return other.IsText() && (other.IsFinal() || !send.IsFinal()) && projector.Normalize(other.Text) == projector.Normalize(send.Text)
 	})
-	return twin != nil && send.Text != "" && send.Parts <= 1 && send.Carries == nil &&
+	return twin != nil && projector.Normalize(send.Text) != "" && send.Parts <= 1 && send.Carries == nil &&
 		s.suppress(events.ReasonDeliveryPending, fmt.Sprintf("This text is already on its way from event %d.", twin.Start), twin.Start)
 }
 
