@@ -65,9 +65,6 @@ func (s *step) cancel(a *projector.Attempt, reason events.Reason, explanation st
 // loseAttempt ends the latest attempt, whose worker is gone. The cancel is for
 // a worker that was only paused.
 func (s *step) loseAttempt(how events.Reason, explanation string) bool {
-	if s.Latest.Cancel != nil { // It was to stop anyway, and that is the reason to go by.
-		return s.countAsEnded(s.Latest, events.StatusAborted, "")
-	}
 	s.cancel(s.Latest, how, explanation)
 	return s.countAsEnded(s.Latest, events.StatusTimeout, how)
 }

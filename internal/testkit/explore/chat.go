@@ -25,8 +25,8 @@ type chat struct {
 
 type post struct {
 	send events.Event
-	// input and call are the model's latest when it was claimed.
-	input, call int
+	// input, call and offers say how far the model had come when it was claimed.
+	input, call, offers int
 	// traceable is true while the runtime knows what the post holds: its sender lived
 	// to report it, and no edit of it is in doubt.
 	gone, traceable bool

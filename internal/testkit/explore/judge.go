@@ -18,7 +18,9 @@ type text struct {
 	kind  kind
 	words []string
 	// offered are the words that were handed over for the user.
-	offered []string
+	// lastOffer numbers the last of those among all the words of messages.
+	offered   []string
+	lastOffer int
 	// knows and input are what the model had been given, in that call of it.
 	knows, input, call int
 }
@@ -40,14 +42,15 @@ type observed struct {
 	unreported bool
 	// The channel refused a text for good, left one unconfirmed, or could not say later whether it arrived.
 	refused, unheard, doubted bool
-	// calls counts those of the model.
-	calls int
+	// calls counts those of the model, and offers the words of its messages.
+	calls, offers int
 }
 
 func (o *observed) offer(word string) {
 	for _, t := range o.texts {
 		if slices.Contains(t.words, word) && !slices.Contains(t.offered, word) {
-			t.offered = append(t.offered, word)
+			o.offers++
+			t.offered, t.lastOffer = append(t.offered, word), o.offers
 		}
 	}
 }
@@ -121,7 +124,7 @@ func (o *observed) falseApology(c *chat, answers []arrival) string {
 			if len(a.offered) == 0 || a.call > p.call {
 				continue
 			}
-			if a.whole() && a.input == p.input && !o.refused {
+			if a.whole() && a.input == p.input && a.lastOffer <= p.offers && !o.refused {
 				return "false apology: it came after " + a.words[0] + " was written"
 			}
 			break

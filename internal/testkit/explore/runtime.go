@@ -121,7 +121,7 @@ func (w *world) send(t *task, e events.Event, text string) {
 		}
 		w.chat.begin(part, t)
 		var result events.Event
-		p := &post{send: part, input: w.model.input, call: w.seen.calls}
+		p := &post{send: part, input: w.model.input, call: w.seen.calls, offers: w.seen.offers}
 		t.next(func() { result = w.post(p) }, func() {
 			if p.traceable = result.Status == events.StatusDelivered; result.Status == events.StatusFailed {
 				w.chat.trace(part.Replaces, true)
