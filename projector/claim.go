@@ -167,7 +167,7 @@ func (t *Turn) admit(s *Send, piece, tried bool) {
 		s.Attempt.Repeats = 0
 	}
 	answers := s.IsFinal() && !t.Outdated(s)
-	if s.IsFinal() {
+	if s.IsFinal() && (tried || t.FillsPart(s)) {
 		t.place(s, piece)
 	}
 	if !tried {

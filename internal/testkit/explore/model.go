@@ -17,6 +17,8 @@ type model struct {
 	wrote bool
 	// background is true once it has started work that outlives its call.
 	background bool
+	// woken is true from a follow_up until a new input. Meanwhile it may keep what it learns to itself.
+	woken bool
 }
 
 // run is one attempt.
@@ -53,6 +55,7 @@ func (w *world) startAttempt(worker string, unasked events.Purpose, d events.Dec
 			r.next(func() { w.end(r, events.Event{Status: events.StatusAborted}) })
 			return
 		}
+		w.model.woken = w.model.woken || r.purpose == events.PurposeFollowUp
 		if r.purpose == events.PurposeMain || r.purpose == events.PurposeRetry {
 			w.model.wrote = false // It starts from the input alone.
 		}
@@ -88,6 +91,7 @@ func (w *world) consume() {
 	for _, input := range w.waiting {
 		w.model.knows++
 		w.model.input++
+		w.model.woken = false
 		w.report(events.Event{Type: events.InputConsumed, Input: input})
 	}
 	w.seen.input, w.waiting = w.model.input, nil
@@ -265,7 +269,9 @@ func (c *call) finishTool(e events.Event) {
 	e.Type, e.Status = events.ToolFinished, events.StatusOK
 	c.model.knows++
 	c.model.wrote = c.model.wrote || e.Name == "write"
-	c.seen.knows = c.model.knows
+	if !c.model.woken {
+		c.seen.knows = c.model.knows
+	}
 	if e.Name == "background" {
 		done := e
 		e.Status, c.model.background = events.StatusBackground, true

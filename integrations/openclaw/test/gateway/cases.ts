@@ -110,7 +110,7 @@ const incidents: Case[] = [
     name: "a finalizer that repeats the progress word for word",
     kinds: direct,
     steps: [progress, empty, text(PROGRESS)],
-    alone: result("duplicate_reply", 3, PROGRESS, PROGRESS),
+    alone: result("duplicate_reply", 3, PROGRESS, /did not produce a visible reply/),
     enforced: result("delivered", 3, PROGRESS),
   },
   {

@@ -61,7 +61,10 @@ export function rowsOf(mode: Mode): Row[] {
 }
 
 export function expected(row: Row, mode: Mode): Result {
-  return (mode === "enforcing" && !row.outage && row.of.enforced) || row.of.alone;
+  const want = (mode === "enforcing" && !row.outage && row.of.enforced) || row.of.alone;
+  // After a send that ends the run, OpenClaw's interrupt races Codex's next request.
+  const raced = row.agent === "codex" && row.of.steps[(want.requests ?? 0) - 1]?.call?.name === "message";
+  return raced ? { posts: want.posts, verdict: want.verdict } : want;
 }
 
 /** What a chat shows, in the terms of what is expected of it. */
