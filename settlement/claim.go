@@ -158,6 +158,8 @@ func report(s *step) bool {
 	switch {
 	case !s.send.IsFinal() || s.Reply == nil || s.Outdated(s.send):
 		return false
+	case !s.send.Own() && s.send.Response.Start < s.Reply.Start: // It was written before the reply.
+		return false
 	case s.ReportDue():
 		return s.revive(events.ReasonWorkEnded) && s.allow()
 	default:

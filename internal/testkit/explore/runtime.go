@@ -61,10 +61,11 @@ func (w *world) carryOut(worker string, d events.Decision) {
 	w.tasks = append(w.tasks, t)
 }
 
-// reconcile looks in the chat, if it can. While the sender may yet post, it cannot tell.
+// reconcile looks in the chat, if it can. While the sender may yet post, it cannot tell,
+// and like a real client it drops a decision that is no longer pending.
 func (w *world) reconcile(d events.Decision) {
 	posting := slices.ContainsFunc(w.tasks, func(t *task) bool { return len(t.steps) > 0 && w.chat.posting[d.Send] == t })
-	if posting || w.pick(2, 2) == 1 {
+	if posting || !w.turn.Decision(d.Number).Pending || w.pick(2, 2) == 1 {
 		w.seen.doubted = true
 		return
 	}
