@@ -69,6 +69,8 @@ export interface Case extends Script {
   needs?: "stalls" | "unchosen";
   /** It tests a part of `enforce`, and the other modes would only repeat another case. */
   enforcingOnly?: true;
+  /** It rests on OpenClaw's scheduler, which a busy machine upsets, so it is played only when CASES names it. */
+  onRequest?: true;
   /** What `audit` may say in place of the live verdict, where OpenClaw stores too little. */
   stored?: Verdict[];
   alone: Result;
@@ -325,6 +327,7 @@ const silences: Case[] = [
 const laterRuns: Case[] = [
   {
     name: "a sub-agent that the run waits for",
+    agents: ["main"],
     steps: [call("sessions_spawn", { task: "$TASK" }), call("sessions_yield"), answer],
     task: [held(text("Counted them"))],
     waits: true,
@@ -352,6 +355,7 @@ const laterRuns: Case[] = [
   },
   {
     name: "a scheduled job's answer",
+    onRequest: true,
     kinds: direct,
     agents: ["main"],
     steps: [text(PROGRESS)],

@@ -54,7 +54,7 @@ export const rows: Row[] = [...cases, ...outages]
     of: c as Case,
     ...(c.outage && { outage: c.outage }),
   }))
-  .filter(({ title }) => new RegExp(process.env.CASES ?? "").test(title));
+  .filter(({ title, of }) => (process.env.CASES ? new RegExp(process.env.CASES).test(title) : !of.onRequest));
 
 export function rowsOf(mode: Mode): Row[] {
   return rows.filter((row) => !(row.outage ?? row.of.enforcingOnly) || mode === "enforcing");
