@@ -93,6 +93,15 @@ export const doublePost = {
   enforced: result("delivered", 3, PROGRESS),
 } satisfies Case;
 
+/** Where OpenClaw ends the run at the send, the model holds back, so that Codex cannot outrun the interrupt. */
+const unmarkedThenWork = {
+  steps: [send(PROGRESS), held(exec), answer],
+  then({ chat, enforced }: Stage) {
+    if (enforced) chat.held.resolve(undefined);
+    return Promise.resolve();
+  },
+};
+
 const incidents: Case[] = [
   doublePost,
   {
@@ -117,7 +126,7 @@ const incidents: Case[] = [
   },
   {
     name: "an unmarked send before the work",
-    steps: [send(PROGRESS), exec, answer],
+    ...unmarkedThenWork,
     alone: result("early_release", 1, PROGRESS),
     enforced: result("delivered", 3, PROGRESS, ANSWER),
   },
@@ -125,7 +134,7 @@ const incidents: Case[] = [
     name: "an unmarked send before the work",
     kinds: direct,
     agents: ["codex"],
-    steps: [send(PROGRESS), exec, answer],
+    ...unmarkedThenWork,
     alone: result("early_release", 1, PROGRESS),
     enforced: result("delivered", 3, PROGRESS, ANSWER),
   },
